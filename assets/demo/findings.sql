@@ -1,0 +1,1 @@
+SELECT Rule, count(*), 'customer ' || min(CustomerId) || ', ' || ColumnName || ' = ' || quote(Value) FROM ErrorLog GROUP BY Rule ORDER BY Rule

@@ -1,0 +1,220 @@
+-- The statements on the log. :run is a run's id, :task a task's number, and :now the time.
+-- Those that write run in a transaction that began with `touch`.
+
+-- name: settings
+-- An attempt that a power cut erased from the log would be run again, so every commit is flushed.
+PRAGMA synchronous = FULL;
+-- name: journal
+PRAGMA journal_mode = WAL;
+-- name: log_id
+SELECT id FROM log;
+-- name: touch
+UPDATE run SET change_no = change_no + 1 WHERE run_id = :run RETURNING change_no;
+
+-- name: add_run
+INSERT INTO run (name, status, parallel, chunk_size, on_failure, stop_after_ms, wait_while, launcher, launched_at, task_count, pending_count)
+VALUES (:name, 'paused', :parallel, :chunk, :on_failure, :stop_after, :wait_while, :by, :now, :tasks, :tasks)
+RETURNING run_id;
+-- name: add_task
+INSERT INTO task (run_id, task_no, name, start_order, timeout_ms, retries, retry_delay_ms, is_transaction, is_repeat, lock_name, is_needed, unmet)
+VALUES (:run, :task, :name, :order, :timeout, :retries, :retry_delay, :is_transaction, :is_repeat, :lock, :is_needed, :unmet);
+-- name: add_work
+INSERT INTO task_work (run_id, task_no, sql_text, batches, bindings, fail_if, batch_size, pause_ms, max_rows, max_ms)
+VALUES (:run, :task, :sql, :batches, :bindings, :fail_if, :batch, :pause, :max_rows, :max_time);
+-- name: add_gate
+INSERT INTO gate (run_id, gate_no, unmet) VALUES (:run, :gate, :unmet);
+-- name: add_member
+INSERT INTO gate_member (run_id, task_no, gate_no) VALUES (:run, :task, :gate);
+-- name: add_waiter
+INSERT INTO gate_waiter (run_id, gate_no, task_no) VALUES (:run, :gate, :task);
+
+-- name: rival
+SELECT run_id FROM run WHERE name = :name AND status IN ('running', 'paused') AND run_id <> :run;
+-- name: open_run
+UPDATE run
+SET status = 'running', ended_at = NULL, note = NULL, is_held = 0, window_ends_at = iif(status = 'running', window_ends_at, :now + stop_after_ms)
+WHERE run_id = :run;
+-- name: suspend
+UPDATE run SET status = 'paused', is_held = 0, note = :note WHERE run_id = :run AND status = 'running';
+-- name: resize
+UPDATE run SET parallel = :parallel WHERE run_id = :run;
+-- name: hold
+UPDATE run SET is_held = :is_held WHERE run_id = :run;
+-- name: shift_counts
+UPDATE run
+SET pending_count = pending_count + :pending, busy_count = busy_count + :busy, succeeded_count = succeeded_count + :succeeded,
+    started_at = iif(:busy > 0, coalesce(started_at, :now), started_at)
+WHERE run_id = :run;
+-- name: settle
+UPDATE run
+SET status = iif(succeeded_count = task_count, 'succeeded', 'failed'), note = iif(status = 'running' AND succeeded_count < task_count, note, NULL),
+    started_at = coalesce(started_at, :now), ended_at = :now
+WHERE run_id = :run AND status IN ('running', 'paused') AND pending_count = 0 AND busy_count = 0;
+
+-- name: first_unfinished
+SELECT min(start_order) AS start_order
+FROM (SELECT min(start_order) AS start_order FROM task WHERE run_id = :run AND status = 'pending' AND unmet = 0
+      UNION ALL
+      SELECT min(start_order) FROM task INDEXED BY task_queue WHERE run_id = :run AND status IN ('running', 'killing'));
+-- name: next_task
+SELECT task_no, attempt_count + 1 AS attempt_no, lock_name
+FROM task INDEXED BY task_queue
+WHERE run_id = :run AND status = 'pending' AND unmet = 0 AND start_order <= :horizon AND coalesce(not_before, 0) <= :now
+  AND (lock_name IS NULL OR lock_name NOT IN (SELECT lock_name FROM held_lock))
+ORDER BY start_order
+LIMIT 1;
+-- name: take_lock
+INSERT INTO held_lock (lock_name, run_id) VALUES (:lock, :run);
+-- name: release_lock
+DELETE FROM held_lock WHERE lock_name = :lock;
+-- name: add_attempt
+INSERT INTO attempt (run_id, task_no, attempt_no, status, lane, started_at, deadline_at, rerun_by, change_no)
+SELECT run_id, task_no, attempt_count + 1, 'running', :lane, :now, :now + timeout_ms, rerun_by, :change FROM task WHERE run_id = :run AND task_no = :task;
+-- name: start_task
+UPDATE task
+SET status = 'running', attempt_count = attempt_count + 1, not_before = NULL, rerun_by = NULL, change_no = :change
+WHERE run_id = :run AND task_no = :task;
+-- name: work
+-- A repeat's limits are on all the attempts since the task last succeeded.
+SELECT w.sql_text, w.batches, w.bindings, w.fail_if, w.batch_size, w.pause_ms, t.timeout_ms, t.is_transaction, t.is_repeat,
+       w.max_rows - coalesce(sum(a.row_count), 0) AS rows_left, w.max_ms - coalesce(sum(a.ended_at - a.started_at), 0) AS ms_left
+FROM task AS t
+JOIN task_work AS w USING (run_id, task_no)
+LEFT JOIN attempt AS a ON t.is_repeat AND a.run_id = t.run_id AND a.task_no = t.task_no AND a.attempt_no > (
+    SELECT coalesce(max(s.attempt_no), 0) FROM attempt AS s WHERE s.run_id = :run AND s.task_no = :task AND s.status = 'succeeded')
+WHERE t.run_id = :run AND t.task_no = :task;
+-- name: note_progress
+UPDATE attempt SET row_count = :rows, deadline_at = :now + :timeout, change_no = :change WHERE run_id = :run AND task_no = :task AND attempt_no = :attempt;
+
+-- name: open_attempt
+SELECT a.kill_status, a.killed_by, a.halt_reason, t.retries_used < t.retries AS has_retries, t.is_transaction, t.lock_name, t.is_needed
+FROM attempt AS a
+JOIN task AS t USING (run_id, task_no)
+WHERE a.run_id = :run AND a.task_no = :task AND a.attempt_no = :attempt AND a.ended_at IS NULL;
+-- name: open_attempts
+SELECT task_no, attempt_no, lane, kill_status, status = 'running' AND deadline_at <= :now AS is_overdue,
+       (SELECT t.is_transaction FROM task AS t WHERE t.run_id = a.run_id AND t.task_no = a.task_no) AS is_transaction
+FROM attempt AS a INDEXED BY attempt_open
+WHERE run_id = :run AND ended_at IS NULL;
+-- name: close_attempt
+UPDATE attempt
+SET status = :status, ended_at = :now, row_count = coalesce(:rows, row_count), error_number = :number, error_message = :message, note = :note, change_no = :change
+WHERE run_id = :run AND task_no = :task AND attempt_no = :attempt;
+-- name: close_task
+UPDATE task
+SET status = :status, skip_reason = :reason, retries_used = retries_used + :is_retried, not_before = iif(:is_retried, :now + retry_delay_ms, NULL), change_no = :change
+WHERE run_id = :run AND task_no = :task;
+-- name: kill_attempt
+UPDATE attempt
+SET status = 'killing', kill_status = :status, killed_by = :by, change_no = :change
+WHERE run_id = :run AND task_no = :task AND attempt_no = :attempt AND status = 'running' AND (:status = 'killed' OR deadline_at <= :now);
+-- name: kill_task
+UPDATE task SET status = 'killing', change_no = :change WHERE run_id = :run AND task_no = :task;
+-- name: skip_pending
+UPDATE task SET status = 'skipped', skip_reason = :reason, change_no = :change WHERE run_id = :run AND status = 'pending';
+-- name: halt_attempts
+UPDATE attempt INDEXED BY attempt_open SET halt_reason = :reason WHERE run_id = :run AND ended_at IS NULL;
+-- name: halt_run
+UPDATE run SET pending_count = 0, status = 'running', is_held = 0, note = :note WHERE run_id = :run AND status IN ('running', 'paused');
+-- name: skip_task
+UPDATE task SET status = 'skipped', skip_reason = 'hand', change_no = :change WHERE run_id = :run AND task_no = :task AND status = 'pending';
+-- name: requeue
+UPDATE task
+SET status = 'pending', skip_reason = NULL, retries_used = 0, not_before = NULL, rerun_by = iif(attempt_count > 0, :by, NULL), change_no = :change
+WHERE run_id = :run AND task_no = :task AND attempt_count = :attempt AND status NOT IN ('pending', 'running', 'killing');
+-- name: recount_successes
+UPDATE run SET succeeded_count = (SELECT count(*) FROM task WHERE run_id = :run AND status = 'succeeded') WHERE run_id = :run;
+-- name: keep_text
+UPDATE attempt
+SET earlier_text = (SELECT sql_text FROM task_work WHERE run_id = :run AND task_no = :task)
+WHERE run_id = :run AND task_no = :task AND earlier_text IS NULL;
+-- name: correct
+UPDATE task_work SET sql_text = :sql, batches = :batches WHERE run_id = :run AND task_no = :task;
+
+-- name: count_success
+UPDATE gate SET unmet = unmet - 1
+WHERE run_id = :run AND gate_no IN (SELECT gate_no FROM gate_member WHERE run_id = :run AND task_no = :task)
+RETURNING gate_no, unmet;
+-- name: release_waiters
+UPDATE task SET unmet = unmet - 1 WHERE run_id = :run AND task_no IN (SELECT task_no FROM gate_waiter WHERE run_id = :run AND gate_no = :gate);
+-- name: break_gates
+UPDATE gate SET is_broken = 1
+WHERE run_id = :run AND NOT is_broken AND gate_no IN (
+    SELECT m.gate_no
+    FROM gate_member AS m
+    CROSS JOIN task AS t USING (run_id, task_no)
+    WHERE m.run_id = :run AND m.task_no BETWEEN :first AND :last AND t.status NOT IN ('pending', 'running', 'killing', 'succeeded'))
+RETURNING gate_no;
+-- name: skip_waiters
+UPDATE task SET status = 'skipped', skip_reason = 'needs', change_no = :change
+WHERE run_id = :run AND +status = 'pending' AND task_no IN (SELECT task_no FROM gate_waiter WHERE run_id = :run AND gate_no = :gate)
+RETURNING task_no, is_needed;
+-- name: recount_gates
+UPDATE gate SET unmet = n.unmet, is_broken = 0
+FROM (SELECT m.gate_no, sum(t.status <> 'succeeded') AS unmet
+      FROM gate_member AS m CROSS JOIN task AS t USING (run_id, task_no) WHERE m.run_id = :run GROUP BY m.gate_no) AS n
+WHERE gate.run_id = :run AND gate.gate_no = n.gate_no;
+-- name: recount_waiters
+UPDATE task SET unmet = n.unmet
+FROM (SELECT w.task_no, sum(g.unmet > 0) AS unmet
+      FROM gate_waiter AS w CROSS JOIN gate AS g USING (run_id, gate_no) WHERE w.run_id = :run GROUP BY w.task_no) AS n
+WHERE task.run_id = :run AND task.task_no = n.task_no AND task.unmet <> n.unmet;
+
+-- name: run
+SELECT *, launcher = :by AS is_mine, :now AS read_at FROM run_summary WHERE run_id = :run;
+-- name: runs
+SELECT *, launcher = :by AS is_mine, :now AS read_at
+FROM run_summary
+WHERE run_id IN (
+    SELECT run_id FROM run WHERE status IN ('running', 'paused') AND (NOT :only_mine OR launcher = :by)
+    UNION
+    SELECT * FROM (SELECT run_id FROM run WHERE NOT :only_mine OR launcher = :by ORDER BY run_id DESC LIMIT :limit))
+ORDER BY run_id DESC;
+-- name: wait_while
+SELECT wait_while, is_held FROM run WHERE run_id = :run;
+-- name: lock_holders
+SELECT DISTINCT run_id FROM held_lock WHERE run_id <> :run;
+-- name: changed_tasks
+SELECT task_no, name, start_order, status, skip_reason, attempt_count, is_transaction, is_repeat, not_before
+FROM task INDEXED BY task_change
+WHERE run_id = :run AND change_no > :since;
+-- name: changed_attempts
+SELECT task_no, attempt_no, status, lane, NULL AS session_id, started_at, ended_at, row_count, error_number, error_message,
+       NULL AS error_procedure, NULL AS error_line, note, killed_by, rerun_by
+FROM attempt INDEXED BY attempt_change
+WHERE run_id = :run AND change_no > :since;
+-- name: links
+SELECT gate_no, task_no, 1 AS is_member FROM gate_member WHERE run_id = :run
+UNION ALL
+SELECT gate_no, task_no, 0 FROM gate_waiter WHERE run_id = :run;
+-- name: detail
+SELECT w.sql_text AS text, 0 AS is_job, NULL AS database_name, t.timeout_ms,
+       (SELECT group_concat('@' || (value ->> 'name') || ' = ' || quote(value ->> 'value'), ', ') FROM json_each(w.bindings)) AS binding
+FROM task AS t
+JOIN task_work AS w USING (run_id, task_no)
+WHERE t.run_id = :run AND t.task_no = :task;
+-- name: locks
+SELECT 'lock ' || t.lock_name AS lock_name, h.run_id AS holder
+FROM task AS t
+LEFT JOIN held_lock AS h USING (lock_name)
+WHERE t.run_id = :run AND t.task_no = :task AND t.lock_name IS NOT NULL;
+-- name: earlier_texts
+SELECT attempt_no, earlier_text FROM attempt WHERE run_id = :run AND task_no = :task AND earlier_text IS NOT NULL ORDER BY attempt_no;
+-- name: usual_times
+SELECT t.name, a.ended_at - a.started_at AS elapsed_ms
+FROM (SELECT run_id FROM run WHERE name = :name AND run_id < :run AND status IN ('succeeded', 'failed') AND succeeded_count > 0 ORDER BY run_id DESC LIMIT 3) AS r
+CROSS JOIN attempt AS a ON a.run_id = r.run_id
+CROSS JOIN task AS t ON t.run_id = a.run_id AND t.task_no = a.task_no
+WHERE a.status = 'succeeded'
+ORDER BY a.ended_at DESC;
+
+-- name: prunable
+SELECT run_id FROM run WHERE ended_at <= :now - :age ORDER BY run_id;
+-- name: prune
+DELETE FROM task WHERE run_id = :run;
+DELETE FROM task_work WHERE run_id = :run;
+DELETE FROM attempt WHERE run_id = :run;
+DELETE FROM gate WHERE run_id = :run;
+DELETE FROM gate_member WHERE run_id = :run;
+DELETE FROM gate_waiter WHERE run_id = :run;
+DELETE FROM run WHERE run_id = :run;

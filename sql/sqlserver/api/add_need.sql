@@ -1,0 +1,52 @@
+-- Makes the task named @task, in a draft run, wait for the earlier tasks that @needs names, with
+-- * and ? as wildcards. Under @chunk those must lie in earlier chunks.
+CREATE PROCEDURE herd.add_need
+    @run_id int,
+    @task nvarchar(400),
+    @needs nvarchar(400)
+AS
+SET NOCOUNT, XACT_ABORT ON;
+
+DECLARE @task_no int, @before int, @gate_no int, @from int = 1, @members int = 0, @message nvarchar(max),
+        @pattern nvarchar(1600) = REPLACE(REPLACE(REPLACE(REPLACE(REPLACE(REPLACE(
+            @needs, N'!', N'!!'), N'%', N'!%'), N'_', N'!_'), N'[', N'!['), N'*', N'%'), N'?', N'_');
+
+BEGIN TRANSACTION;
+UPDATE herd.run SET change_no = change_no WHERE run_id = @run_id;
+EXEC herd.check_run @run_id = @run_id, @expects = 'draft', @as_launcher = 1;
+
+SELECT @task_no = t.task_no, @before = COALESCE((t.start_order - 1) / r.chunk_size * r.chunk_size + 1, t.start_order)
+FROM herd.run AS r
+JOIN herd.task AS t ON t.run_id = r.run_id
+WHERE r.run_id = @run_id AND t.name = @task;
+
+SET @message = CASE
+    WHEN @task_no IS NULL THEN CONCAT(N'No task is named "', @task, N'".')
+    WHEN EXISTS (SELECT 1 FROM herd.task WHERE run_id = @run_id AND name LIKE @pattern ESCAPE N'!' AND start_order >= @before AND task_no <> @task_no)
+        THEN CONCAT(N'"', @task, N'" can need only tasks that were added before it, and under @chunk only those in earlier chunks.') END;
+IF @message IS NOT NULL
+    EXEC herd.refuse @message = @message;
+
+SELECT @gate_no = COALESCE(MAX(gate_no), 0) + 1 FROM herd.gate WHERE run_id = @run_id;
+WHILE EXISTS (SELECT 1 FROM herd.task WHERE run_id = @run_id AND task_no = @from)
+BEGIN
+    INSERT herd.gate_member (run_id, task_no, gate_no)
+    SELECT run_id, task_no, @gate_no
+    FROM herd.task
+    WHERE run_id = @run_id AND task_no BETWEEN @from AND @from + 999 AND task_no <> @task_no AND name LIKE @pattern ESCAPE N'!';
+    SET @members += @@ROWCOUNT;
+
+    UPDATE herd.task
+    SET is_needed = 1
+    WHERE run_id = @run_id AND task_no BETWEEN @from AND @from + 999 AND task_no <> @task_no AND name LIKE @pattern ESCAPE N'!';
+    SET @from += 1000;
+END;
+
+SET @message = CONCAT(N'No task is named "', @needs, N'".');
+IF @members = 0
+    EXEC herd.refuse @message = @message;
+
+INSERT herd.gate (run_id, gate_no, unmet) VALUES (@run_id, @gate_no, @members);
+INSERT herd.gate_waiter (run_id, gate_no, task_no) VALUES (@run_id, @gate_no, @task_no);
+UPDATE herd.task SET unmet = unmet + 1 WHERE run_id = @run_id AND task_no = @task_no;
+COMMIT;

@@ -1,0 +1,41 @@
+-- Starts a draft run, and returns at once. If Agent refuses, the run is a draft again and error
+-- 51001 says why. @via = 'direct' is for sqlherd, which then hosts the workers itself.
+CREATE PROCEDURE herd.start_run
+    @run_id int,
+    @via varchar(6) = 'agent'
+AS
+SET NOCOUNT, XACT_ABORT ON;
+SET DEADLOCK_PRIORITY HIGH;
+
+DECLARE @message nvarchar(max), @tasks int;
+
+EXEC herd.check_run @run_id = @run_id, @expects = 'draft', @as_launcher = 1;
+SELECT @tasks = COUNT(*) FROM herd.task WHERE run_id = @run_id;
+IF NOT EXISTS (SELECT 1 FROM herd.run WHERE run_id = @run_id AND task_count = @tasks)
+    EXEC herd.refuse @message = N'This draft was not stored whole, and cannot be started.';
+
+-- Names are compared as sqlherd compares them, whatever the collation.
+SELECT TOP (1) @message = CONCAT(N'Two tasks are named "', MIN(name), N'".')
+FROM herd.task
+WHERE run_id = @run_id
+GROUP BY CAST(LOWER(name) AS varbinary(1600))
+HAVING COUNT(*) > 1;
+IF @message IS NOT NULL
+    EXEC herd.refuse @message = @message;
+
+BEGIN TRANSACTION;
+EXEC herd.admit;
+UPDATE herd.run SET change_no = change_no + 1, launched_at = SYSUTCDATETIME() WHERE run_id = @run_id;
+EXEC herd.check_run @run_id = @run_id, @expects = 'draft', @as_launcher = 1;
+EXEC herd.open_run @run_id = @run_id, @via = @via;
+COMMIT;
+
+BEGIN TRY
+    EXEC herd.wake @run_id = @run_id;
+END TRY
+BEGIN CATCH
+    IF @@TRANCOUNT > 0
+        ROLLBACK;
+    UPDATE herd.run SET change_no = change_no + 1, status = 'draft' WHERE run_id = @run_id AND status = 'paused' AND started_at IS NULL;
+    THROW;
+END CATCH;

@@ -1,0 +1,99 @@
+-- What sqlherd reads from its own schema. A variable marked `-- bound` is given a value by the program.
+
+-- name: version
+DECLARE @version int;
+IF OBJECT_ID(N'herd.schema_version') IS NOT NULL
+    EXEC sys.sp_executesql N'SELECT @version = MAX(version) FROM herd.schema_version;', N'@version int OUTPUT', @version = @version OUTPUT;
+SELECT @version AS version, DB_NAME() AS database_name, CASE WHEN SCHEMA_ID(N'herd') IS NULL THEN 0 ELSE 1 END AS has_schema;
+GO
+-- name: runs
+DECLARE @limit int = NULL; -- bound
+DECLARE @only_mine bit = NULL; -- bound
+SET DEADLOCK_PRIORITY LOW;
+SELECT s.*
+FROM (SELECT run_id FROM herd.run WHERE status IN ('running', 'paused') AND (@only_mine = 0 OR launcher_sid = SUSER_SID())
+      UNION
+      SELECT n.run_id
+      FROM (SELECT TOP (@limit) run_id FROM herd.run WHERE status <> 'draft' AND (@only_mine = 0 OR launcher_sid = SUSER_SID()) ORDER BY run_id DESC) AS n) AS r
+JOIN herd.run_summary AS s ON s.run_id = r.run_id
+ORDER BY s.run_id DESC;
+GO
+-- name: run
+DECLARE @run_id int = NULL; -- bound
+SET DEADLOCK_PRIORITY LOW;
+SELECT * FROM herd.run_summary WHERE run_id = @run_id;
+GO
+-- name: links
+DECLARE @run_id int = NULL; -- bound
+SELECT gate_no, task_no, 1 AS is_member FROM herd.gate_member WHERE run_id = @run_id
+UNION ALL
+SELECT gate_no, task_no, 0 FROM herd.gate_waiter WHERE run_id = @run_id;
+GO
+-- name: detail
+DECLARE @run_id int = NULL; -- bound
+DECLARE @task_no int = NULL; -- bound
+SET DEADLOCK_PRIORITY LOW;
+SELECT COALESCE(w.script_text, w.sql_text, w.job_name) AS text, CASE WHEN w.job_name IS NULL THEN 0 ELSE 1 END AS is_job, w.binding, w.database_name,
+       (SELECT t.timeout_ms FROM herd.task AS t WHERE t.run_id = @run_id AND t.task_no = @task_no) AS timeout_ms
+FROM herd.task_work AS w
+WHERE w.run_id = @run_id AND w.task_no = @task_no;
+SELECT l.lock_name, h.run_id AS holder
+FROM herd.task_lock AS l
+LEFT JOIN herd.held_lock AS h ON h.lock_name = l.lock_name
+WHERE l.run_id = @run_id AND l.task_no = @task_no;
+SELECT attempt_no, earlier_text FROM herd.attempt WHERE run_id = @run_id AND task_no = @task_no AND earlier_text IS NOT NULL ORDER BY attempt_no;
+GO
+-- name: usual_times
+DECLARE @name nvarchar(128) = NULL; -- bound
+DECLARE @before int = NULL; -- bound
+SET DEADLOCK_PRIORITY LOW;
+SELECT (SELECT t.name FROM herd.task AS t WHERE t.run_id = a.run_id AND t.task_no = a.task_no) AS name,
+       DATEDIFF_BIG(millisecond, a.started_at, a.ended_at) AS elapsed_ms
+FROM (SELECT TOP (3) run_id FROM herd.run WHERE name = @name AND run_id < @before AND status IN ('succeeded', 'failed') AND succeeded_count > 0 ORDER BY run_id DESC) AS r
+JOIN herd.attempt AS a ON a.run_id = r.run_id
+WHERE a.status = 'succeeded'
+ORDER BY a.ended_at DESC;
+GO
+-- name: prunable
+DECLARE @minutes int = NULL; -- bound
+SELECT r.run_id
+FROM herd.run AS r
+JOIN herd.run_access AS x ON x.run_id = r.run_id
+WHERE (x.may_steer = 1 OR IS_MEMBER('db_owner') = 1)
+  AND ((r.status IN ('succeeded', 'failed') AND r.ended_at <= DATEADD(minute, -@minutes, SYSUTCDATETIME()))
+       OR (r.status = 'draft' AND r.launched_at < DATEADD(day, -1, SYSUTCDATETIME())))
+ORDER BY r.run_id;
+GO
+-- name: host_duties
+DECLARE @run_id int = NULL; -- bound
+SELECT worker_id, 0 AS is_killed FROM herd.worker WHERE run_id = @run_id AND state = 'requested' AND job_name IS NULL
+UNION ALL
+SELECT b.worker_id, 1
+FROM herd.busy_attempt AS b
+WHERE b.run_id = @run_id AND b.status = 'killing' AND b.has_returned = 0
+  AND EXISTS (SELECT 1 FROM herd.task_work AS w WHERE w.run_id = @run_id AND w.task_no = b.task_no AND w.job_name IS NULL);
+SELECT CASE WHEN via = 'direct' AND (status = 'running' OR busy_count > 0) THEN 1
+            WHEN EXISTS (SELECT 1 FROM herd.open_worker WHERE run_id = @run_id AND job_name IS NULL) THEN 1
+            ELSE 0 END AS needs_host
+FROM herd.run
+WHERE run_id = @run_id;
+GO
+-- name: work
+SET QUOTED_IDENTIFIER ON;
+EXEC herd.work @worker_id = herd_worker_id;
+GO
+-- name: stage_tasks
+DROP TABLE IF EXISTS #herd_task;
+DROP TABLE IF EXISTS #herd_link;
+CREATE TABLE #herd_task (
+    task_no int NULL, name nvarchar(400) COLLATE DATABASE_DEFAULT NULL, start_order int NULL, timeout_ms int NULL, retries int NULL,
+    retry_delay_ms int NULL, is_transaction bit NULL, is_caught bit NULL, is_repeat bit NULL, has_locks bit NULL, is_needed bit NULL,
+    unmet int NULL, job_name nvarchar(128) NULL, sql_text nvarchar(max) NULL, script_text nvarchar(max) NULL, binding nvarchar(max) NULL,
+    check_sql nvarchar(max) NULL, database_name nvarchar(128) NULL, is_range bit NULL, batch_size int NULL, sets_rows bit NULL,
+    pause_ms int NULL, max_rows bigint NULL, max_ms int NULL);
+CREATE TABLE #herd_link (kind nvarchar(6) NULL, gate_no int NULL, number int NULL, lock_name nvarchar(300) NULL, status_row nvarchar(128) NULL);
+GO
+-- name: stage_choice
+DROP TABLE IF EXISTS #herd_choice;
+CREATE TABLE #herd_choice (task_no int NOT NULL PRIMARY KEY, attempt_no int NOT NULL);
+GO

@@ -1,0 +1,75 @@
+-- Records how an attempt ended, and does what follows: a retry, releasing or skipping the tasks
+-- that need it, on_failure, and ending the run. The caller holds the run's row.
+CREATE PROCEDURE herd.close_attempt
+    @run_id int,
+    @task_no int,
+    @attempt_no int,
+    @status varchar(9),
+    @row_count bigint,
+    @error_number int,
+    @error_message nvarchar(max),
+    @error_procedure nvarchar(300),
+    @error_line int,
+    @note nvarchar(max),
+    @kill_status varchar(9) OUTPUT
+AS
+DECLARE @now datetime2(3) = SYSUTCDATETIME(), @change_no bigint, @on_failure varchar(8), @others int, @halt_reason varchar(7),
+        @has_retries bit, @is_transaction bit, @has_locks bit, @is_needed bit, @is_retried bit, @next varchar(9), @kills bit;
+
+SELECT @change_no = change_no, @on_failure = on_failure, @others = pending_count + busy_count - 1 FROM herd.run WHERE run_id = @run_id;
+
+SELECT @kill_status = kill_status, @halt_reason = halt_reason
+FROM herd.attempt
+WHERE run_id = @run_id AND task_no = @task_no AND attempt_no = @attempt_no AND ended_at IS NULL;
+IF @@ROWCOUNT = 0
+    RETURN;
+
+SELECT @has_retries = CASE WHEN retries_used < retries THEN 1 ELSE 0 END, @is_transaction = is_transaction,
+       @has_locks = has_locks, @is_needed = is_needed
+FROM herd.task
+WHERE run_id = @run_id AND task_no = @task_no;
+
+IF @kill_status IS NOT NULL AND @status IN ('lost', 'skipped')
+    SELECT @status = @kill_status, @error_number = NULL, @error_message = NULL;
+
+-- Work that was cut short is repeated unasked only if its transaction proves that none of it stands.
+SET @is_retried = CASE WHEN @has_retries = 1 AND @halt_reason IS NULL AND COALESCE(@kill_status, '') <> 'killed'
+                        AND (@status = 'failed' OR (@is_transaction = 1 AND @status IN ('timed_out', 'lost'))) THEN 1 ELSE 0 END;
+SET @next = CASE WHEN @is_retried = 1 OR (@status = 'skipped' AND @halt_reason IS NULL) THEN 'pending' ELSE @status END;
+
+UPDATE herd.attempt
+SET status = @status, ended_at = @now, row_count = COALESCE(@row_count, row_count), error_number = @error_number,
+    error_message = CASE @status WHEN 'killed' THEN CONCAT(N'Killed by ', killed_by, N'.')
+                                 WHEN 'timed_out' THEN N'It ran past its timeout, and was killed.'
+                                 ELSE @error_message END,
+    error_procedure = @error_procedure, error_line = @error_line, note = @note, change_no = @change_no
+WHERE run_id = @run_id AND task_no = @task_no AND attempt_no = @attempt_no;
+
+UPDATE herd.task
+SET status = @next, skip_reason = CASE WHEN @next = 'skipped' THEN @halt_reason END, change_no = @change_no,
+    retries_used = retries_used + CASE WHEN @is_retried = 1 THEN 1 ELSE 0 END,
+    not_before = CASE WHEN @is_retried = 1 THEN DATEADD(millisecond, retry_delay_ms, @now) END
+WHERE run_id = @run_id AND task_no = @task_no;
+
+UPDATE herd.run
+SET busy_count = busy_count - 1,
+    pending_count = pending_count + CASE WHEN @next = 'pending' THEN 1 ELSE 0 END,
+    succeeded_count = succeeded_count + CASE WHEN @next = 'succeeded' THEN 1 ELSE 0 END
+WHERE run_id = @run_id;
+
+IF @has_locks = 1
+    DELETE herd.held_lock
+    WHERE lock_name IN (SELECT l.lock_name FROM herd.task_lock AS l WHERE l.run_id = @run_id AND l.task_no = @task_no);
+
+IF @is_needed = 1 AND @next = 'succeeded'
+    EXEC herd.open_gates @run_id = @run_id, @task_no = @task_no;
+ELSE IF @is_needed = 1 AND @next <> 'pending'
+    EXEC herd.skip_dependents @run_id = @run_id, @task_no = @task_no;
+
+IF @next IN ('failed', 'timed_out', 'lost') AND @on_failure <> 'continue' AND @halt_reason IS NULL
+BEGIN
+    SET @kills = CASE WHEN @on_failure = 'abort' THEN 1 ELSE 0 END;
+    EXEC herd.halt @run_id = @run_id, @reason = 'failure', @kills = @kills, @by = N'on_failure = "abort"', @note = NULL;
+END
+ELSE IF @others = 0 OR @next <> 'succeeded'
+    EXEC herd.settle @run_id = @run_id;

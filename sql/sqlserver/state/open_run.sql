@@ -1,0 +1,37 @@
+-- Makes a run live, with a new window, unless another run of its plan is. A live run keeps its
+-- host while it has workers. The caller has called herd.admit and holds the run's row.
+CREATE PROCEDURE herd.open_run
+    @run_id int,
+    @via varchar(6)
+AS
+DECLARE @now datetime2(3) = SYSUTCDATETIME(), @name nvarchar(128), @launcher nvarchar(128), @rival int, @message nvarchar(max);
+
+SELECT @name = name, @launcher = launcher, @via = COALESCE(@via, via) FROM herd.run WHERE run_id = @run_id;
+
+SELECT @rival = MAX(run_id) FROM herd.run WHERE status IN ('running', 'paused') AND name = @name AND run_id <> @run_id;
+IF @rival IS NOT NULL
+BEGIN
+    SET @message = CONCAT(N'Run ', @rival, N' of "', @name, N'" is still live. Watch, resume or stop that one first.');
+    EXEC herd.refuse @message = @message;
+END;
+
+IF EXISTS (SELECT 1 FROM herd.open_worker WHERE run_id = @run_id AND state = 'alive' AND lane > 0 AND is_lock_free = 0)
+    SELECT @via = via FROM herd.run WHERE run_id = @run_id;
+ELSE IF @via = 'direct' AND EXISTS (SELECT 1 FROM herd.run_access WHERE run_id = @run_id AND may_work = 0)
+BEGIN
+    SET @message = CONCAT(N'Run ', @run_id, N' must run as ', @launcher, N', so it cannot run on your connections. Use --via agent.');
+    THROW 51003, @message, 1;
+END;
+
+UPDATE herd.worker
+SET state = 'retired', gone_at = @now
+WHERE run_id = @run_id AND state = 'requested' AND @via = CASE WHEN job_name IS NULL THEN 'agent' ELSE 'direct' END;
+
+UPDATE herd.run
+SET status = 'running', via = @via, home = CONCAT(@@SERVERNAME, N'/', DB_NAME()), woken_at = @now, ended_at = NULL,
+    note = NULL, is_held = 0, false_starts = 0,
+    window_ends_at = CASE WHEN status = 'running' THEN window_ends_at ELSE DATEADD(millisecond, stop_after_ms, @now) END,
+    launcher_is_sysadmin = CASE WHEN launcher_sid = SUSER_SID() THEN COALESCE(IS_SRVROLEMEMBER('sysadmin'), 0) ELSE CAST(launcher_is_sysadmin AS int) END
+WHERE run_id = @run_id;
+
+EXEC herd.settle @run_id = @run_id;

@@ -1,0 +1,10 @@
+-- Gives up on a run whose workers cannot be hosted: skips what is pending, and says why.
+CREATE PROCEDURE herd.abandon
+    @run_id int,
+    @note nvarchar(max)
+AS
+BEGIN TRANSACTION;
+UPDATE herd.run SET change_no = change_no + 1, false_starts = 1000 WHERE run_id = @run_id AND status IN ('running', 'paused');
+IF @@ROWCOUNT = 1
+    EXEC herd.halt @run_id = @run_id, @reason = 'fault', @kills = 0, @by = NULL, @note = @note;
+COMMIT;

@@ -1,0 +1,53 @@
+-- Asks for as many workers as the run can use, and for a supervisor if Agent hosts it. A run that
+-- nothing hosts, or whose workers keep failing to start, is abandoned with the reason.
+CREATE PROCEDURE herd.staff
+    @run_id int,
+    @own_worker_id int,
+    @is_host bit,
+    @is_settling bit OUTPUT
+AS
+DECLARE @via varchar(6), @wanted int, @present int, @is_active bit, @has_pending bit, @is_hopeless bit, @is_just_woken bit,
+        @is_hired bit = 1, @note nvarchar(max);
+
+SELECT @via = via, @is_active = CASE WHEN status = 'running' OR busy_count > 0 THEN 1 ELSE 0 END,
+       @has_pending = CASE WHEN status = 'running' AND pending_count > 0 THEN 1 ELSE 0 END,
+       @wanted = CASE WHEN busy_count + pending_count < parallel THEN busy_count + pending_count ELSE parallel END,
+       @is_hopeless = CASE WHEN false_starts >= 3 + 2 * parallel THEN 1 ELSE 0 END,
+       @is_just_woken = CASE WHEN woken_at > DATEADD(second, -5, SYSUTCDATETIME()) THEN 1 ELSE 0 END
+FROM herd.run
+WHERE run_id = @run_id;
+
+SELECT @present = COUNT(*) FROM herd.worker WHERE run_id = @run_id AND state IN ('requested', 'alive') AND lane > 0;
+
+IF @is_hopeless = 1
+BEGIN
+    SELECT TOP (1) @note = error_message FROM herd.worker WHERE run_id = @run_id AND error_message IS NOT NULL ORDER BY worker_id DESC;
+    SET @note = CONCAT(N'ended, because its workers could not start.', N' ' + @note);
+    IF @has_pending = 1
+        EXEC herd.abandon @run_id = @run_id, @note = @note;
+    RETURN;
+END;
+
+IF @via = 'direct' AND @is_host = 0
+BEGIN
+    IF @has_pending = 1 AND @present = 0 AND @is_just_woken = 1
+        SET @is_settling = 1;
+    ELSE IF @has_pending = 1 AND @present = 0
+        EXEC herd.abandon @run_id = @run_id, @note = N'ended, because the program that hosted its connections went away';
+    RETURN;
+END;
+
+IF @via = 'agent' AND @is_active = 1 AND @own_worker_id = 0
+    EXEC herd.hire @run_id = @run_id, @is_supervisor = 1, @is_hired = @is_hired OUTPUT, @refusal = @note OUTPUT;
+
+WHILE @has_pending = 1 AND @present < @wanted AND @note IS NULL
+BEGIN
+    EXEC herd.hire @run_id = @run_id, @is_supervisor = 0, @is_hired = @is_hired OUTPUT, @refusal = @note OUTPUT;
+    SET @present = CASE WHEN @is_hired = 1 THEN @present + 1 ELSE @wanted END;
+END;
+
+IF @note IS NOT NULL
+BEGIN
+    SET @note = N'ended, because ' + @note;
+    EXEC herd.abandon @run_id = @run_id, @note = @note;
+END;

@@ -1,0 +1,46 @@
+-- The supervisor's Agent job: tends the run four times a second until it has ended, or paused and
+-- drained, and its workers' jobs are deleted. Its own job then deletes itself.
+CREATE PROCEDURE herd.supervise
+    @worker_id int
+AS
+SET NOCOUNT, XACT_ABORT ON;
+SET DEADLOCK_PRIORITY HIGH;
+SET TRANSACTION ISOLATION LEVEL READ COMMITTED;
+
+DECLARE @run_id int, @lane int, @lock nvarchar(255), @result int = -1, @failures int = 0, @is_wanted bit;
+
+EXEC herd.register @worker_id = @worker_id, @is_supervisor = 1, @run_id = @run_id OUTPUT, @lane = @lane OUTPUT;
+SET @lock = CONCAT(N'herd.supervisor.', @run_id);
+
+WHILE @run_id IS NOT NULL
+BEGIN
+    BEGIN TRY
+        IF @result < 0
+            EXEC @result = sys.sp_getapplock @Resource = @lock, @LockMode = 'Exclusive', @LockOwner = 'Session', @LockTimeout = 1000;
+        IF @result >= 0
+            EXEC herd.tend @run_id = @run_id, @own_worker_id = @worker_id, @is_host = 0;
+
+        EXEC herd.wants_supervisor @run_id = @run_id, @is_wanted = @is_wanted OUTPUT;
+        IF @is_wanted = 0
+        BEGIN
+            BEGIN TRANSACTION;
+            UPDATE herd.run SET change_no = change_no + 1 WHERE run_id = @run_id;
+            EXEC herd.wants_supervisor @run_id = @run_id, @is_wanted = @is_wanted OUTPUT;
+            UPDATE herd.worker SET state = 'retired', gone_at = SYSUTCDATETIME() WHERE worker_id = @worker_id AND @is_wanted = 0;
+            COMMIT;
+            IF @is_wanted = 0
+                RETURN;
+        END;
+        SET @failures = 0;
+    END TRY
+    BEGIN CATCH
+        IF @@TRANCOUNT > 0
+            ROLLBACK;
+        -- A deadlock, or a busy msdb, passes. An error that lasts a minute goes to the job's history.
+        SET @failures += 1;
+        IF @failures = 240
+            THROW;
+    END CATCH;
+
+    WAITFOR DELAY '00:00:00.250';
+END;

@@ -1,0 +1,58 @@
+-- One round of supervision, by the holder of the run's supervisor lock. Each part looks first, and
+-- takes the run's row only if it has something to do. @is_settling: a worker's fate is not yet known.
+CREATE PROCEDURE herd.tend
+    @run_id int,
+    @own_worker_id int,
+    @is_host bit,
+    @is_settling bit = NULL OUTPUT
+AS
+DECLARE @now datetime2(3) = SYSUTCDATETIME(), @is_home int, @is_live bit, @busy int, @may_be_stuck bit, @is_late bit,
+        @overdue int = 0, @killing int = 0, @suspects int, @retired int;
+
+SELECT @is_live = CASE WHEN status IN ('running', 'paused') THEN 1 ELSE 0 END, @busy = busy_count, @is_settling = 0,
+       @may_be_stuck = CASE WHEN status = 'running' AND busy_count = 0 THEN 1 ELSE 0 END,
+       @is_late = CASE WHEN status = 'running' AND window_ends_at <= @now THEN 1 ELSE 0 END,
+       @is_home = (SELECT x.is_home FROM herd.run_access AS x WHERE x.run_id = @run_id)
+FROM herd.run
+WHERE run_id = @run_id;
+
+IF @is_live = 1 AND @is_home = 0
+    EXEC herd.abandon @run_id = @run_id,
+         @note = N'ended, because this database has been restored, renamed or moved since the run was started';
+ELSE IF @is_late = 1
+    EXEC herd.suspend @run_id = @run_id, @note = N'paused at its stop_after';
+
+IF @busy > 0 AND @is_home = 1
+    SELECT @overdue = COUNT(CASE WHEN status = 'running' AND deadline_at <= @now THEN 1 END), @killing = COUNT(kill_status)
+    FROM herd.busy_attempt
+    WHERE run_id = @run_id;
+IF @overdue > 0
+BEGIN
+    BEGIN TRANSACTION;
+    UPDATE herd.run SET change_no = change_no + 1 WHERE run_id = @run_id;
+    EXEC herd.request_kill @run_id = @run_id, @task_no = NULL, @attempt_no = NULL, @kill_status = 'timed_out', @by = NULL;
+    COMMIT;
+END;
+IF @overdue + @killing > 0
+    EXEC herd.deliver_kills @run_id = @run_id;
+
+SELECT @suspects = COUNT(CASE WHEN state <> 'retired' THEN 1 END), @retired = COUNT(CASE WHEN state = 'retired' THEN 1 END)
+FROM herd.open_worker
+WHERE run_id = @run_id AND is_lock_free = 1 AND worker_id <> @own_worker_id;
+IF @suspects > 0
+    EXEC herd.reap @run_id = @run_id, @own_worker_id = @own_worker_id, @is_host = @is_host, @is_settling = @is_settling OUTPUT;
+
+-- A task that goes back to pending after what it needs has failed would otherwise wait for ever.
+IF @may_be_stuck = 1 AND NOT EXISTS (SELECT 1 FROM herd.task WHERE run_id = @run_id AND status = 'pending' AND unmet = 0)
+BEGIN
+    BEGIN TRANSACTION;
+    UPDATE herd.run SET change_no = change_no + 1 WHERE run_id = @run_id;
+    EXEC herd.recount_gates @run_id = @run_id;
+    EXEC herd.settle @run_id = @run_id;
+    COMMIT;
+END;
+
+IF @is_live = 1
+    EXEC herd.staff @run_id = @run_id, @own_worker_id = @own_worker_id, @is_host = @is_host, @is_settling = @is_settling OUTPUT;
+IF @suspects + @retired > 0
+    EXEC herd.sweep @run_id = @run_id;

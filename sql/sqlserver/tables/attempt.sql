@@ -1,0 +1,40 @@
+-- One execution of a task. Its key is what makes a claim happen once. `skipped` is a repeat that
+-- gave way between batches. A kill is asked for here, in kill_status, before anything is killed.
+CREATE TABLE herd.attempt (
+    run_id int NOT NULL,
+    task_no int NOT NULL,
+    attempt_no int NOT NULL,
+    status varchar(9) NOT NULL CONSTRAINT ck_attempt_status CHECK (status IN
+        ('running', 'killing', 'succeeded', 'failed', 'killed', 'timed_out', 'lost', 'skipped')),
+    worker_id int NOT NULL,
+    lane int NOT NULL,
+    session_id int NOT NULL,
+    started_at datetime2(3) NOT NULL,
+    ended_at datetime2(3) NULL,
+    deadline_at datetime2(3) NULL,
+    row_count bigint NULL,
+    error_number int NULL,
+    error_message nvarchar(max) NULL,
+    error_procedure nvarchar(300) NULL,
+    error_line int NULL,
+    note nvarchar(max) NULL,
+    rerun_by nvarchar(128) NULL,
+    kill_status varchar(9) NULL CONSTRAINT ck_attempt_kill_status CHECK (kill_status IN ('killed', 'timed_out')),
+    killed_by nvarchar(128) NULL,
+    kill_sent_at datetime2(3) NULL,
+    -- Why the run was halted while this ran. It is then neither retried nor repeated.
+    halt_reason varchar(7) NULL,
+    -- An uncaught task came to its end; only its host knows whether it raised errors on the way.
+    has_returned bit NOT NULL DEFAULT 0,
+    -- The Agent job that it follows, and the last row of that job's history before it began.
+    job_id uniqueidentifier NULL,
+    job_history_id int NULL,
+    is_job_started bit NOT NULL DEFAULT 0,
+    -- Its SQL, if the task has been corrected since.
+    earlier_text nvarchar(max) NULL,
+    change_no bigint NOT NULL,
+    CONSTRAINT pk_attempt PRIMARY KEY (run_id, task_no, attempt_no),
+    CONSTRAINT ck_attempt_ended CHECK ((status IN ('running', 'killing') AND ended_at IS NULL)
+        OR (status NOT IN ('running', 'killing') AND ended_at IS NOT NULL))
+);
+CREATE INDEX ix_attempt_change ON herd.attempt (run_id, change_no);

@@ -1,0 +1,37 @@
+-- One launch of a plan. Every change to a run's state first adds one to its change_no, which both
+-- serialises the changes and numbers them for watchers. A draft is not yet visible. Times are UTC.
+CREATE TABLE herd.run (
+    run_id int IDENTITY NOT NULL CONSTRAINT pk_run PRIMARY KEY,
+    name nvarchar(128) NOT NULL,
+    status varchar(9) NOT NULL CONSTRAINT ck_run_status CHECK (status IN ('draft', 'running', 'paused', 'succeeded', 'failed')),
+    via varchar(6) NOT NULL CONSTRAINT ck_run_via CHECK (via IN ('agent', 'direct')),
+    parallel int NOT NULL CONSTRAINT ck_run_parallel CHECK (parallel BETWEEN 1 AND 256),
+    chunk_size int NULL CONSTRAINT ck_run_chunk_size CHECK (chunk_size BETWEEN 1 AND 256),
+    on_failure varchar(8) NOT NULL CONSTRAINT ck_run_on_failure CHECK (on_failure IN ('stop', 'continue', 'abort')),
+    stop_after_ms int NULL CONSTRAINT ck_run_stop_after CHECK (stop_after_ms > 0),
+    wait_while nvarchar(max) NULL,
+    status_table nvarchar(800) NULL,
+    launcher nvarchar(128) NOT NULL,
+    launcher_sid varbinary(85) NOT NULL,
+    launcher_is_sysadmin bit NOT NULL,
+    -- The server and database in which it was last started. A restored copy has another.
+    home nvarchar(300) NULL,
+    launched_at datetime2(3) NOT NULL,
+    woken_at datetime2(3) NULL,
+    started_at datetime2(3) NULL,
+    ended_at datetime2(3) NULL,
+    window_ends_at datetime2(3) NULL,
+    note nvarchar(max) NULL,
+    is_held bit NOT NULL DEFAULT 0,
+    -- Workers in a row that came to nothing.
+    false_starts int NOT NULL DEFAULT 0,
+    task_count int NOT NULL DEFAULT 0,
+    pending_count int NOT NULL DEFAULT 0,
+    busy_count int NOT NULL DEFAULT 0,
+    succeeded_count int NOT NULL DEFAULT 0,
+    change_no bigint NOT NULL DEFAULT 1,
+    CONSTRAINT ck_run_counts CHECK (pending_count >= 0 AND busy_count >= 0 AND succeeded_count >= 0
+        AND pending_count + busy_count + succeeded_count <= task_count AND task_count <= 1000000)
+);
+CREATE INDEX ix_run_status ON herd.run (status);
+CREATE INDEX ix_run_name ON herd.run (name, run_id);

@@ -1,0 +1,30 @@
+-- The state of one task, and what claiming and closing it need to know. task_no is its place in
+-- the plan, and start_order its place in the queue. unmet counts the gates that it still waits for.
+CREATE TABLE herd.task (
+    run_id int NOT NULL,
+    task_no int NOT NULL,
+    name nvarchar(400) NOT NULL,
+    start_order int NOT NULL,
+    timeout_ms int NULL CONSTRAINT ck_task_timeout CHECK (timeout_ms > 0),
+    retries int NOT NULL CONSTRAINT ck_task_retries CHECK (retries BETWEEN 0 AND 1000),
+    retry_delay_ms int NOT NULL CONSTRAINT ck_task_retry_delay CHECK (retry_delay_ms >= 0),
+    is_transaction bit NOT NULL,
+    is_caught bit NOT NULL,
+    is_repeat bit NOT NULL,
+    has_locks bit NOT NULL,
+    is_needed bit NOT NULL,
+    unmet int NOT NULL CONSTRAINT ck_task_unmet CHECK (unmet >= 0),
+    status varchar(9) NOT NULL DEFAULT 'pending' CONSTRAINT ck_task_status CHECK (status IN
+        ('pending', 'running', 'killing', 'succeeded', 'failed', 'killed', 'timed_out', 'lost', 'skipped')),
+    skip_reason varchar(7) NULL,
+    attempt_count int NOT NULL DEFAULT 0,
+    retries_used int NOT NULL DEFAULT 0,
+    not_before datetime2(3) NULL,
+    rerun_by nvarchar(128) NULL,
+    change_no bigint NOT NULL DEFAULT 1,
+    CONSTRAINT pk_task PRIMARY KEY (run_id, task_no),
+    CONSTRAINT ck_task_skip_reason CHECK ((status = 'skipped' AND skip_reason IS NOT NULL) OR (status <> 'skipped' AND skip_reason IS NULL)),
+    CONSTRAINT ck_task_uncaught CHECK (is_caught = 1 OR (is_transaction = 0 AND is_repeat = 0))
+);
+CREATE INDEX ix_task_queue ON herd.task (run_id, status, unmet, start_order);
+CREATE INDEX ix_task_change ON herd.task (run_id, change_no);

@@ -1,0 +1,21 @@
+-- What a task runs. binding, if there is one, is a batch that passes @herd_sql its parameters.
+-- check_sql raises an error if the task's fail_if finds a row.
+CREATE TABLE herd.task_work (
+    run_id int NOT NULL,
+    task_no int NOT NULL,
+    job_name nvarchar(128) NULL,
+    sql_text nvarchar(max) NULL,
+    -- A script as it was written, where sql_text is the batch that runs its batches.
+    script_text nvarchar(max) NULL,
+    binding nvarchar(max) NULL,
+    check_sql nvarchar(max) NULL,
+    database_name nvarchar(128) NULL,
+    is_range bit NOT NULL,
+    batch_size int NULL,
+    sets_rows bit NOT NULL,
+    pause_ms int NULL,
+    max_rows bigint NULL,
+    max_ms int NULL,
+    CONSTRAINT pk_task_work PRIMARY KEY (run_id, task_no),
+    CONSTRAINT ck_task_work_kind CHECK ((job_name IS NULL AND sql_text IS NOT NULL) OR (job_name IS NOT NULL AND sql_text IS NULL))
+);

@@ -1,0 +1,20 @@
+-- One call of herd.work, or of herd.supervise in lane 0. An id is used once, and goes from
+-- requested through alive and retired to cleared, when its job has been deleted. While alive it
+-- holds the application lock herd.worker.<id>; a free lock is the only sign of death.
+CREATE TABLE herd.worker (
+    worker_id int IDENTITY NOT NULL CONSTRAINT pk_worker PRIMARY KEY,
+    run_id int NOT NULL,
+    lane int NOT NULL,
+    state varchar(9) NOT NULL CONSTRAINT ck_worker_state CHECK (state IN ('requested', 'alive', 'retired', 'cleared')),
+    -- NULL where a program hosts it on a connection of its own.
+    job_name nvarchar(128) NULL,
+    requested_at datetime2(3) NOT NULL,
+    gone_at datetime2(3) NULL,
+    session_id int NULL,
+    login_time datetime NULL,
+    -- How its job or connection says that it ended.
+    outcome varchar(9) NULL CONSTRAINT ck_worker_outcome CHECK (outcome IN ('succeeded', 'failed', 'cancelled')),
+    error_number int NULL,
+    error_message nvarchar(max) NULL
+);
+CREATE INDEX ix_worker_run ON herd.worker (run_id, state);

@@ -1,0 +1,14 @@
+-- The status log, for SSMS: each task with its latest attempt and the classic letter. Times are UTC.
+CREATE VIEW herd.status_log
+AS
+SELECT r.run_id, r.name AS run_name, t.task_no, (t.start_order - 1) / r.chunk_size + 1 AS chunk, t.name,
+       CASE WHEN t.status IN ('running', 'killing') THEN 'R'
+            WHEN t.status = 'succeeded' THEN 'S'
+            WHEN t.status IN ('failed', 'killed', 'timed_out', 'lost') THEN 'F' END AS letter,
+       t.status, a.started_at, a.ended_at,
+       CAST(DATEDIFF_BIG(millisecond, a.started_at, COALESCE(a.ended_at, SYSUTCDATETIME())) / 1000.0 AS decimal(15, 3)) AS elapsed_seconds,
+       t.attempt_count AS attempts, a.row_count, a.error_number, a.error_message, a.note
+FROM herd.run AS r
+JOIN herd.task AS t ON t.run_id = r.run_id
+LEFT JOIN herd.attempt AS a ON a.run_id = t.run_id AND a.task_no = t.task_no AND a.attempt_no = t.attempt_count
+WHERE r.status <> 'draft';

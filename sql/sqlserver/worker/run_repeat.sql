@@ -1,0 +1,60 @@
+-- Runs a task's batch until it affects no rows or meets a limit. Between batches it gives way
+-- ('skipped') to a pause, a stop, a kill or the end of the window, and waits for wait_while.
+CREATE PROCEDURE herd.run_repeat
+    @run_id int,
+    @task_no int,
+    @attempt_no int,
+    @status varchar(9) OUTPUT,
+    @row_count bigint OUTPUT,
+    @note nvarchar(max) OUTPUT
+AS
+DECLARE @is_transaction bit, @has_locks bit, @timeout_ms int, @batch_size int, @sets_rows bit, @pause_ms int, @rows_left bigint,
+        @ms_left bigint, @ends_at datetime2(3), @batch int, @rows bigint, @previous_rows bigint, @alike int = 0, @is_final bit = 0,
+        @may_go bit, @message nvarchar(2048);
+
+SELECT @is_transaction = is_transaction, @has_locks = has_locks, @timeout_ms = timeout_ms FROM herd.task WHERE run_id = @run_id AND task_no = @task_no;
+SELECT @batch_size = batch_size, @sets_rows = sets_rows, @pause_ms = pause_ms, @rows_left = max_rows, @ms_left = max_ms
+FROM herd.task_work
+WHERE run_id = @run_id AND task_no = @task_no;
+
+-- The limits are on all the attempts since the task last succeeded.
+SELECT @rows_left -= COALESCE(SUM(a.row_count), 0), @ms_left -= COALESCE(SUM(DATEDIFF_BIG(millisecond, a.started_at, a.ended_at)), 0)
+FROM herd.attempt AS a
+WHERE a.run_id = @run_id AND a.task_no = @task_no AND a.attempt_no < @attempt_no AND NOT EXISTS (
+    SELECT 1 FROM herd.attempt AS s
+    WHERE s.run_id = @run_id AND s.task_no = @task_no AND s.attempt_no >= a.attempt_no AND s.status = 'succeeded');
+
+SELECT @row_count = 0, @ends_at = DATEADD(millisecond, CAST(CASE WHEN @ms_left < 0 THEN 0 ELSE @ms_left END AS int), SYSUTCDATETIME());
+WHILE @is_final = 0
+BEGIN
+    SET @batch = CASE WHEN @rows_left <= 0 THEN 0 WHEN @rows_left < @batch_size THEN @rows_left ELSE @batch_size END;
+    EXEC herd.run_batch @run_id = @run_id, @task_no = @task_no, @attempt_no = @attempt_no, @is_transaction = @is_transaction,
+         @has_locks = @has_locks, @batch = @batch, @rows_before = @row_count, @rows_left = @rows_left, @ends_at = @ends_at,
+         @row_count = @rows OUTPUT, @is_final = @is_final OUTPUT;
+
+    SELECT @row_count += @rows, @rows_left -= @rows;
+    IF @is_final = 1
+        BREAK;
+    EXEC herd.note_progress @run_id = @run_id, @task_no = @task_no, @attempt_no = @attempt_no, @row_count = @row_count;
+
+    SET @alike = CASE WHEN @rows = @previous_rows AND @rows < COALESCE(@batch, 2) AND @sets_rows = 0 THEN @alike + 1 ELSE 1 END;
+    SET @previous_rows = @rows;
+    IF @alike = 25
+    BEGIN
+        SET @message = CONCAT(N'25 batches in a row each counted ', @rows, N', less than a full batch, so the last statement''s count is ',
+                              N'probably not the work''s and would never reach zero. Put the work last, or set @rows.');
+        THROW 50000, @message, 1;
+    END;
+
+    EXEC herd.rest @run_id = @run_id, @task_no = @task_no, @attempt_no = @attempt_no, @pause_ms = @pause_ms, @may_go = @may_go OUTPUT;
+    IF @may_go = 0
+    BEGIN
+        SELECT @status = 'skipped', @note = N'It gave way between batches; more remains.';
+        RETURN;
+    END;
+    IF @timeout_ms IS NOT NULL
+        EXEC herd.note_progress @run_id = @run_id, @task_no = @task_no, @attempt_no = @attempt_no, @row_count = @row_count, @timeout_ms = @timeout_ms;
+END;
+
+IF @rows > 0 OR @rows_left <= 0
+    SET @note = CONCAT(N'It reached ', CASE WHEN @rows_left <= 0 THEN N'max_rows' ELSE N'max_time' END, N'; more remains.');

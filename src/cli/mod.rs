@@ -1,0 +1,147 @@
+//! The command line: one file for each verb or family of verbs.
+
+mod clean;
+mod console;
+mod context;
+mod demo;
+mod follow;
+mod init;
+mod kill;
+mod retry;
+mod run;
+mod setup;
+mod status;
+mod steer;
+mod watch;
+
+use std::process::ExitCode;
+
+use clap::{CommandFactory, Parser, Subcommand};
+
+use self::context::Context;
+use crate::connect::{self, ConnectionArgs};
+use crate::engine::Steer;
+use crate::error::{Exit, Result};
+
+const EXAMPLES: &str = "\
+Examples:
+  sqlherd demo                                     try it, with no server
+  sqlherd init 'dbo.Check*' -S db1 -d Sales        write a plan for some procedures
+  sqlherd run plan.toml -S db1 -d Sales            launch it and watch
+  sqlherd run a.sql b.sql --parallel 8 --detach    run scripts, and leave them to Agent
+  sqlherd retry 7                                  re-run what did not succeed in run 7
+
+Exit status: 0 every task succeeded, 1 some did not, 2 a wrong call or plan, 3 the server could not
+be reached or refused, 4 the run paused at its stop_after, 130 you left before it ended.";
+
+/// Runs T-SQL in parallel as SQL Server Agent jobs, and lets you watch, kill, re-run and clean up.
+///
+/// With no command it opens the home screen: plans in this folder, and recent runs.
+#[derive(Debug, Parser)]
+#[command(name = "sqlherd", bin_name = "sqlherd", version, after_help = EXAMPLES, max_term_width = 110)]
+struct Cli {
+    #[command(subcommand)]
+    verb: Option<Verb>,
+    /// Answer yes to confirmations
+    #[arg(short, long, global = true, display_order = 100)]
+    yes: bool,
+    /// Print plain lines, even on a terminal
+    #[arg(long, global = true, display_order = 100)]
+    no_tui: bool,
+    /// Print the result as JSON
+    #[arg(long, global = true, display_order = 100)]
+    json: bool,
+    #[command(flatten)]
+    connection: ConnectionArgs,
+}
+
+#[derive(Debug, Subcommand)]
+enum Verb {
+    /// Show the whole product on an embedded database, with no set-up
+    Demo,
+    /// Launch a plan, or some .sql files, and watch
+    Run(run::Args),
+    /// Attach to a run
+    Watch(watch::Args),
+    /// Print a run's status log
+    Status(status::Args),
+    /// List runs
+    Runs(status::ListArgs),
+    /// Block until a run ends, and exit with its outcome
+    Wait(steer::Which),
+    /// Kill running tasks
+    Kill(kill::Args),
+    /// Re-run what did not succeed, and watch
+    Retry(retry::Args),
+    /// Start no more tasks for now
+    Pause(steer::Which),
+    /// Let a paused run go on, with a new window
+    Resume(steer::ResumeArgs),
+    /// Let running tasks end, and skip the rest
+    Stop(steer::Which),
+    /// Kill running tasks, and skip the rest
+    Abort(steer::Which),
+    /// Change how many tasks run at once
+    Resize(steer::ResizeArgs),
+    /// List orphaned Agent jobs, and delete them once confirmed
+    Clean,
+    /// Check a server, and this login's permissions on it
+    Doctor(setup::DoctorArgs),
+    /// Create or upgrade the herd schema
+    Install(setup::InstallArgs),
+    /// Remove the herd schema and all its history
+    Uninstall,
+    /// Delete old runs from the history
+    Prune(setup::PruneArgs),
+    /// Write a commented starter plan
+    Init(init::Args),
+    /// Print a shell's completion script
+    #[command(
+        after_help = "Examples:\n  sqlherd completions powershell >> $PROFILE\n  source <(sqlherd completions bash)"
+    )]
+    Completions { shell: clap_complete::Shell },
+}
+
+pub fn main() -> ExitCode {
+    let Cli { verb, yes, no_tui, json, connection } = Cli::parse_from(connect::respell(std::env::args_os()));
+    let context = Context::new(connection, yes, no_tui, json);
+    let exit = dispatch(verb, &context).unwrap_or_else(|error| {
+        console::complain(&error);
+        error.exit()
+    });
+    ExitCode::from(exit as u8)
+}
+
+fn dispatch(verb: Option<Verb>, context: &Context) -> Result<Exit> {
+    let Some(verb) = verb else { return watch::home(context) };
+    match verb {
+        Verb::Demo => demo::run(context),
+        Verb::Run(args) => run::run(context, args),
+        Verb::Watch(args) => watch::run(context, &args),
+        Verb::Status(args) => status::run(context, &args),
+        Verb::Runs(args) => status::list(context, &args),
+        Verb::Wait(which) => watch::wait(context, which.run),
+        Verb::Kill(args) => kill::run(context, &args),
+        Verb::Retry(args) => retry::run(context, args),
+        Verb::Pause(which) => steer::run(context, which.run, &Steer::Pause),
+        Verb::Resume(args) => steer::run(context, args.which.run, &Steer::Resume(args.via)),
+        Verb::Stop(which) => steer::run(context, which.run, &Steer::Stop),
+        Verb::Abort(which) => steer::run(context, which.run, &Steer::Abort),
+        Verb::Resize(args) => steer::run(context, Some(args.run), &Steer::Resize(args.workers)),
+        Verb::Clean => clean::run(context),
+        Verb::Doctor(args) => setup::doctor(context, &args),
+        Verb::Install(args) => setup::install(context, &args),
+        Verb::Uninstall => setup::uninstall(context),
+        Verb::Prune(args) => setup::prune(context, &args),
+        Verb::Init(args) => init::run(context, args),
+        Verb::Completions { shell } => {
+            let mut script = Vec::new();
+            clap_complete::generate(shell, &mut Cli::command(), "sqlherd", &mut script);
+            console::print(|out| std::io::Write::write_all(out, &script)).map(|()| Exit::Success)
+        }
+    }
+}
+
+fn workers() -> clap::builder::RangedI64ValueParser<u32> {
+    clap::value_parser!(u32).range(1..=i64::from(crate::limits::WORKERS))
+}

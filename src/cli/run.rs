@@ -1,0 +1,122 @@
+//! `sqlherd run`
+
+use std::path::PathBuf;
+use std::time::Duration;
+
+use super::console::{self, say};
+use super::context::{Context, no_connection};
+use super::follow;
+use crate::engine::{Engine, feed};
+use crate::error::{Error, Exit, Result};
+use crate::model::Via;
+use crate::plan::{self, Options, Plan};
+use crate::report::{json, plain};
+use crate::sql::Dialect;
+use crate::text;
+
+#[derive(Debug, clap::Args)]
+#[command(after_help = "Examples:
+  sqlherd run plan.toml -S db1 -d Sales
+  sqlherd run plan.toml --dry-run
+  sqlherd run plan.toml --only 'dbo.Check*' --chunk 3
+  sqlherd run load.sql fixes/ --set Year=2026 --timeout 30m --detach")]
+pub struct Args {
+    /// A plan, or any number of .sql files and folders of them
+    #[arg(value_name = "PLAN", required = true)]
+    paths: Vec<PathBuf>,
+    /// Run at most N tasks at a time
+    #[arg(long, value_name = "N", value_parser = super::workers())]
+    parallel: Option<u32>,
+    /// Run N at a time, each chunk waiting for the one before
+    #[arg(long, value_name = "N", value_parser = super::workers(), conflicts_with = "parallel")]
+    chunk: Option<u32>,
+    /// The timeout of tasks that have none of their own, such as 30m
+    #[arg(long, value_name = "D", value_parser = plan::duration::parse_positive)]
+    timeout: Option<Duration>,
+    /// Give a script's $(NAME) a value
+    #[arg(long, short = 'v', value_name = "NAME=VALUE", value_parser = variable)]
+    set: Vec<(String, String)>,
+    /// Run only the tasks whose names match
+    #[arg(long, value_name = "GLOB")]
+    only: Vec<String>,
+    /// The encoding of files without a byte order mark [default: utf-8]
+    #[arg(long, value_name = "NAME", value_parser = plan::parse_encoding)]
+    encoding: Option<&'static encoding_rs::Encoding>,
+    /// Show the tasks, chunks, ranges and SQL, and change nothing
+    #[arg(long)]
+    dry_run: bool,
+    #[command(flatten)]
+    hosting: Hosting,
+}
+
+#[derive(Debug, clap::Args)]
+pub struct Hosting {
+    /// What hosts the workers [default: agent where it runs]
+    #[arg(long, hide_possible_values = true, value_name = "agent|direct")]
+    via: Option<Via>,
+    /// Print the run's number and exit, leaving the run to Agent
+    #[arg(long)]
+    pub detach: bool,
+}
+
+impl Hosting {
+    pub fn via(&self) -> Result<Option<Via>> {
+        match (self.detach, self.via) {
+            (true, Some(Via::Direct)) => {
+                Err(Error::usage("a run on direct connections ends with this program, so it cannot be detached"))
+            }
+            (true, _) => Ok(Some(Via::Agent)),
+            (false, via) => Ok(via),
+        }
+    }
+}
+
+fn variable(text: &str) -> Result<(String, String), String> {
+    let (name, value) = text.split_once('=').filter(|(name, _)| !name.trim().is_empty()).ok_or("write NAME=VALUE")?;
+    Ok((name.trim().to_owned(), value.to_owned()))
+}
+
+pub fn run(context: &Context, args: Args) -> Result<Exit> {
+    let Args { paths, parallel, chunk, timeout, set, only, encoding, dry_run, hosting } = args;
+    let (engine, via) = (context.maybe_engine()?, hosting.via()?);
+    let dialect = engine.as_ref().map_or(Dialect::TSql, |engine| engine.dialect());
+    let plan = Plan::load(&Options { paths, parallel, chunk, timeout, encoding, variables: set }, dialect)?;
+    let mut draft = plan.expand(engine.as_deref().map(|engine| engine as _), &only)?;
+    draft.arrange()?;
+    if dry_run {
+        draft.notices.iter().for_each(say);
+        console::print(|out| if context.json { json::draft(out, &draft) } else { plain::draft(out, &draft, dialect) })?;
+        return Ok(Exit::Success);
+    }
+    let engine = engine.ok_or_else(no_connection)?;
+    offer_install(context, engine.as_ref())?;
+    let (run, reply) = feed::launch(engine.as_ref(), &draft.spec, via)?;
+    say(format_args!(
+        "Run {run} ({}) in {}: {}, {}.",
+        draft.spec.name,
+        engine.place(),
+        text::count(reply.tasks, "task"),
+        text::pace(draft.spec.parallel, draft.spec.chunk)
+    ));
+    let notices = reply.notice.into_iter().chain(std::mem::take(&mut draft.notices)).collect();
+    drop(draft);
+    if hosting.detach {
+        follow::detach(context, &engine, run, notices)
+    } else {
+        follow::to_the_end(context, &engine, run, notices)
+    }
+}
+
+/// SQLite's log is a file of sqlherd's own, so making it needs no consent.
+fn offer_install(context: &Context, engine: &dyn Engine) -> Result<()> {
+    if engine.is_installed()? {
+        return Ok(());
+    }
+    if engine.server().is_some() {
+        context.confirm(&format!(
+            "sqlherd keeps its runs in a schema named herd (`sqlherd install --print` shows it). Install it in {}?",
+            engine.place()
+        ))?;
+    }
+    engine.install()
+}

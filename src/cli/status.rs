@@ -1,0 +1,65 @@
+//! `sqlherd status` and `runs`
+
+use super::console::{self, say};
+use super::context::{self, Context};
+use super::watch;
+use crate::engine::{Engine, feed};
+use crate::error::{Error, Exit, Result};
+use crate::report::{csv, json, plain};
+
+#[derive(Debug, clap::Args)]
+#[command(
+    after_help = "Examples:\n  sqlherd status 7 --json\n  sqlherd status --csv > log.csv\n  sqlherd status --classic"
+)]
+pub struct Args {
+    #[command(flatten)]
+    what: watch::Args,
+    /// Print CSV
+    #[arg(long)]
+    csv: bool,
+}
+
+#[derive(Debug, clap::Args)]
+pub struct ListArgs {
+    /// How many to list, besides those that are live
+    #[arg(long, short = 'n', default_value_t = 20, value_name = "N")]
+    limit: u32,
+}
+
+pub fn run(context: &Context, args: &Args) -> Result<Exit> {
+    if args.csv && context.json {
+        return Err(Error::usage("give --csv or --json, not both"));
+    }
+    let engine = context.engine()?;
+    if let Some(table) = &args.what.classic {
+        let log = context::server(engine.as_ref(), "--classic")?.classic_log(table)?;
+        console::print(|out| match (context.json, args.csv) {
+            (true, _) => json::classic(out, &log),
+            (_, true) => csv::classic(out, &log),
+            _ => plain::classic(out, &log),
+        })?;
+    } else {
+        let snapshot = feed::attach(engine.as_ref(), context::run_to_read(engine.as_ref(), args.what.run)?)?;
+        console::print(|out| match (context.json, args.csv) {
+            (true, _) => json::run(out, &snapshot),
+            (_, true) => csv::run(out, &snapshot),
+            _ => plain::run(out, &snapshot),
+        })?;
+    }
+    Ok(Exit::Success)
+}
+
+pub fn list(context: &Context, args: &ListArgs) -> Result<Exit> {
+    list_in(context, context.engine()?.as_ref(), args.limit)
+}
+
+pub fn list_in(context: &Context, engine: &dyn Engine, limit: u32) -> Result<Exit> {
+    let runs = feed::runs(engine, limit)?;
+    if runs.is_empty() {
+        say(context::no_runs(engine)?);
+    }
+    if context.json || !runs.is_empty() {
+        console::print(|out| if context.json { json::runs(out, &runs) } else { plain::runs(out, &runs) })?;
+    }
+    Ok(Exit::Success)
+}

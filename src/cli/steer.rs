@@ -1,0 +1,69 @@
+//! `sqlherd pause`, `resume`, `stop`, `abort` and `resize`
+
+use super::console::say;
+use super::context::{self, Context};
+use super::follow;
+use crate::engine::{Steer, feed};
+use crate::error::{Exit, Result};
+use crate::model::Via;
+use crate::text;
+
+#[derive(Debug, clap::Args)]
+pub struct Which {
+    /// The run's number [default: the latest; to change one, your own latest]
+    pub run: Option<i32>,
+}
+
+#[derive(Debug, clap::Args)]
+pub struct ResumeArgs {
+    #[command(flatten)]
+    pub which: Which,
+    /// What hosts the workers [default: as before]
+    #[arg(long, hide_possible_values = true, value_name = "agent|direct")]
+    pub via: Option<Via>,
+}
+
+#[derive(Debug, clap::Args)]
+pub struct ResizeArgs {
+    /// The run's number
+    pub run: i32,
+    /// How many tasks may run at once
+    #[arg(value_name = "N", value_parser = super::workers())]
+    pub workers: u32,
+}
+
+pub fn run(context: &Context, named: Option<i32>, order: &Steer) -> Result<Exit> {
+    let engine = context.engine()?;
+    let run = context::run_to_change(engine.as_ref(), named, true)?;
+    let before = engine.changes(run, i64::MAX)?.run;
+    if *order == Steer::Abort && named.is_none() && before.status.is_live() {
+        context.confirm(&format!(
+            "Abort run {run} ({}), killing {}?",
+            before.name,
+            text::count(before.busy, "running task")
+        ))?;
+    }
+    let reply = engine.steer(run, order)?;
+    let running = text::count(before.busy, "running task");
+    say(match order {
+        Steer::Pause => {
+            format!("Run {run} is paused; {running} will finish. To go on: {}", context.command("resume", run))
+        }
+        Steer::Stop => format!(
+            "Run {run} is stopped: {} skipped, and {running} left to finish.",
+            text::count(before.pending, "task")
+        ),
+        Steer::Abort => format!(
+            "Run {run} is aborted: {} skipped, and {running} being killed.",
+            text::count(before.pending, "task")
+        ),
+        Steer::Resize(workers) => format!("Run {run} now runs at most {} at a time.", text::count(*workers, "task")),
+        _ => format!("Run {run} goes on."),
+    });
+    // Workers that are this program's own need it to stay.
+    if engine.hosted().contains(&run) {
+        return follow::to_the_end(context, &engine, run, reply.notice.into_iter().collect());
+    }
+    feed::settle(engine.as_ref(), run)?;
+    Ok(Exit::Success)
+}

@@ -1,0 +1,81 @@
+//! Which database to use, and how to reach it.
+
+mod address;
+mod args;
+mod open;
+pub mod profile;
+mod string;
+
+use std::fmt;
+use std::path::PathBuf;
+use std::time::Duration;
+
+pub use address::Address;
+pub use args::{ConnectionArgs, respell};
+pub use open::{Client, open};
+
+const CONNECTION_VARIABLE: &str = "SQLHERD_CONNECTION";
+const PASSWORD_VARIABLE: &str = "SQLCMDPASSWORD";
+const TOKEN_VARIABLE: &str = "SQLHERD_ACCESS_TOKEN";
+/// The environment variables that may hold a password, and so are never scripting variables.
+pub const SECRET_VARIABLES: [&str; 3] = [CONNECTION_VARIABLE, PASSWORD_VARIABLE, TOKEN_VARIABLE];
+
+#[derive(Debug, Clone)]
+pub enum Target {
+    Server(Box<Server>),
+    Sqlite(PathBuf),
+}
+
+#[derive(Debug, Clone, Default, PartialEq)]
+pub struct Server {
+    pub address: Address,
+    pub database: Option<String>,
+    /// With neither a user nor a token, the login is the Windows user's.
+    pub user: Option<String>,
+    pub password: Option<Secret>,
+    pub token: Option<Secret>,
+    pub encryption: Encryption,
+    pub trusts_certificate: bool,
+    /// A certificate to trust, as a file.
+    pub certificate: Option<String>,
+    pub host_in_certificate: Option<String>,
+    pub is_multi_subnet: bool,
+    pub login_timeout: Option<Duration>,
+}
+
+#[derive(Debug, Clone, Copy, Default, PartialEq, clap::ValueEnum, serde::Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Encryption {
+    /// TLS before anything else (TDS 8)
+    #[value(alias = "s")]
+    Strict,
+    /// Everything is encrypted
+    #[default]
+    #[value(aliases = ["m", "true", "yes"])]
+    Mandatory,
+    /// Only the login is encrypted, unless the server wants more
+    #[value(aliases = ["o", "false", "no"])]
+    Optional,
+}
+
+/// A password or token. It cannot be printed.
+#[derive(Clone, Default, PartialEq)]
+pub struct Secret(String);
+
+impl From<String> for Secret {
+    fn from(secret: String) -> Self {
+        Self(secret)
+    }
+}
+
+impl fmt::Debug for Secret {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str("(hidden)")
+    }
+}
+
+impl Server {
+    pub fn from_connection_string(text: &str) -> crate::error::Result<Self> {
+        string::parse(text).map_err(|why| crate::error::Error::usage(format!("in the connection string, {why}")))
+    }
+}

@@ -1,0 +1,105 @@
+//! The questions that a plan asks of a database before launch. None changes anything.
+
+use std::collections::{BTreeSet, HashMap};
+use std::time::Duration;
+
+use crate::error::{Error, Result};
+use crate::model::{RunId, Value};
+use crate::sql::name::ObjectName;
+use crate::sql::quote::Quoted;
+use crate::{limits, text};
+
+/// How long each task of a plan took when it last succeeded, by name.
+pub type UsualTimes = HashMap<String, Duration>;
+
+/// For each procedure, the rows of the classic status table that calling it writes.
+pub type StatusRows = HashMap<String, Vec<String>>;
+
+pub trait Catalog {
+    /// The rows of a `for_each` query.
+    fn rows(&self, query: &str, database: Option<&str>) -> Result<Table>;
+    /// Runs a query only to see that it can be run.
+    fn probe(&self, query: &str) -> Result<()>;
+    fn key(&self, query: &KeyQuery) -> Result<Key>;
+    /// At most `parts` groups of rows in key order, as equal as they can be without dividing a key.
+    fn key_parts(&self, query: &KeyQuery, key: &Key, parts: u64) -> Result<Vec<KeyPart>>;
+    /// `None` where the table does not exist.
+    fn status_rows(
+        &self,
+        database: Option<&str>,
+        table: &ObjectName,
+        procedures: &BTreeSet<&str>,
+    ) -> Result<Option<StatusRows>>;
+    /// From the last few runs of the plan, or the last few before `before`.
+    fn usual_times(&self, plan: &str, before: Option<RunId>) -> Result<UsualTimes>;
+}
+
+#[derive(Debug, Default)]
+pub struct Table {
+    pub columns: Vec<String>,
+    pub rows: Vec<Vec<Value>>,
+    bytes: usize,
+}
+
+impl Table {
+    /// Refuses the row that would pass a limit, so that a runaway query is stopped early.
+    pub(super) fn push(&mut self, row: Vec<Value>) -> Result<()> {
+        self.bytes += row
+            .iter()
+            .map(|value| size_of::<Value>() + if let Value::Text(text) = value { text.len() } else { 0 })
+            .sum::<usize>();
+        if self.rows.len() == limits::TASKS || self.bytes > limits::RUN_BYTES {
+            let (tasks, megabytes) = (text::count(limits::TASKS, "task"), limits::RUN_BYTES >> 20);
+            return Err(Error::usage(format!(
+                "the query returns more than a run's limit of {tasks} or {megabytes} MB"
+            )));
+        }
+        self.rows.push(row);
+        Ok(())
+    }
+}
+
+pub struct KeyQuery<'a> {
+    pub database: Option<&'a str>,
+    pub table: ObjectName,
+    pub name: &'a str,
+    pub column: Quoted,
+    /// A parenthesised condition.
+    pub filter: Option<String>,
+}
+
+impl KeyQuery<'_> {
+    /// Fills in the `herd_table`, `herd_key` and `herd_filter` of a query from `sql/`, and any `more`.
+    pub(super) fn fill(&self, template: &str, table: &str, more: &[(&str, &str)]) -> String {
+        let column = self.column.to_string();
+        let known = [
+            ("herd_table", table),
+            ("herd_key", &column),
+            ("herd_filter", self.filter.as_deref().unwrap_or("(1 = 1)")),
+        ];
+        // A file can be parsed only if it has a whole condition where the filter goes.
+        crate::sql::lexer::substitute(
+            &template.replace("herd_filter IS NOT NULL", "herd_filter"),
+            &[&known, more].concat(),
+        )
+    }
+}
+
+#[derive(Debug, Default)]
+pub struct Key {
+    /// Its SQL Server type, with length or precision.
+    pub sql_type: Option<String>,
+    /// Its collation, if bounds written in the database's own might lose characters.
+    pub collation: Option<String>,
+    pub is_nullable: bool,
+    pub is_indexed: bool,
+    pub rows: u64,
+    pub nulls: u64,
+}
+
+#[derive(Debug)]
+pub struct KeyPart {
+    pub first: Value,
+    pub last: Value,
+    pub rows: u64,
+}

@@ -1,0 +1,53 @@
+//! Following a run: reading what changed, and standing in for a supervisor that is missing.
+
+use std::time::{Duration, Instant};
+
+use super::{Engine, Reply};
+use crate::error::Result;
+use crate::model::{Changes, Run, RunId, RunSpec, Snapshot, Via};
+
+/// How often a watcher asks what changed.
+pub const INTERVAL: Duration = Duration::from_millis(250);
+
+/// Closes the attempts whose workers are gone, so that nothing dead passes for running.
+pub fn settle(engine: &dyn Engine, run: RunId) -> Result<()> {
+    const PATIENCE: Duration = Duration::from_secs(15);
+    let started = Instant::now();
+    while engine.attend(run)? && started.elapsed() < PATIENCE {
+        std::thread::sleep(INTERVAL);
+    }
+    Ok(())
+}
+
+pub fn attach(engine: &dyn Engine, run: RunId) -> Result<Snapshot> {
+    settle(engine, run)?;
+    engine.changes(run, 0).map(Snapshot::new)
+}
+
+/// What has changed since the change with this number.
+pub fn poll(engine: &dyn Engine, run: RunId, since: i64) -> Result<Changes> {
+    let changes = engine.changes(run, since)?;
+    if !changes.is_supervised && (changes.run.is_active() || changes.run.workers > 0) {
+        engine.attend(run)?;
+    }
+    Ok(changes)
+}
+
+/// Launches, once any earlier run of the plan that only seems live has been closed.
+pub fn launch(engine: &dyn Engine, spec: &RunSpec, via: Option<Via>) -> Result<(RunId, Reply)> {
+    for earlier in engine.runs(0, false)?.iter().filter(|run| run.name.to_lowercase() == spec.name.to_lowercase()) {
+        settle(engine, earlier.id)?;
+    }
+    engine.launch(spec, via)
+}
+
+/// The newest runs and every live one, with those whose direct host has gone closed first.
+pub fn runs(engine: &dyn Engine, limit: u32) -> Result<Vec<Run>> {
+    if !engine.is_installed()? {
+        return Ok(Vec::new());
+    }
+    let runs = engine.runs(limit, false)?;
+    let doubtful: Vec<_> = runs.iter().filter(|run| run.is_active() && run.via == Via::Direct).collect();
+    doubtful.iter().try_for_each(|run| engine.attend(run.id).map(drop))?;
+    if doubtful.is_empty() { Ok(runs) } else { engine.runs(limit, false) }
+}

@@ -1,0 +1,155 @@
+//! Where runs are stored and run. Two engines keep one contract; everything above speaks only to that.
+
+mod catalog;
+pub mod feed;
+mod queries;
+mod record;
+pub mod sqlite;
+pub mod sqlserver;
+
+use std::sync::Arc;
+use std::time::Duration;
+
+pub use catalog::{Catalog, Key, KeyPart, KeyQuery, StatusRows, Table, UsualTimes};
+
+use crate::connect::Target;
+use crate::error::{Error, Result};
+use crate::model::{
+    Activities, AttemptId, Changes, ClassicLog, JobId, Needs, Orphan, Run, RunId, RunSpec, TaskDetail, TaskNo, Via,
+    Work,
+};
+use crate::sql::Dialect;
+use crate::sql::name::ObjectName;
+
+/// The version of the log's tables. Both engines share it.
+pub const SCHEMA_VERSION: i32 = 1;
+
+/// Nothing is opened until a call needs it, and a call after a lost connection makes a new one.
+pub fn open(target: Target) -> Result<Arc<dyn Engine>> {
+    Ok(match target {
+        Target::Server(server) => Arc::new(sqlserver::SqlServer::new(*server)?),
+        Target::Sqlite(path) => Arc::new(sqlite::Sqlite::new(&path)?),
+    })
+}
+
+/// Calls block, and may come from several threads.
+pub trait Engine: Catalog + Send + Sync {
+    fn dialect(&self) -> Dialect;
+    /// The server and database, or the file, as far as they are known without asking.
+    fn place(&self) -> String;
+
+    /// Whether the schema is there. One that this program cannot use is an error.
+    fn is_installed(&self) -> Result<bool>;
+    fn install(&self) -> Result<()>;
+    fn uninstall(&self) -> Result<()>;
+    /// The ended runs that are older than this.
+    fn prunable(&self, age: Duration) -> Result<Vec<RunId>>;
+    /// Deletes an ended run. False if it has come back to life.
+    fn prune(&self, run: RunId) -> Result<bool>;
+    /// `workers` is how many the user means to run at once.
+    fn doctor(&self, workers: u32) -> Result<Vec<Finding>>;
+
+    /// Stores and starts a run, whole or not at all.
+    fn launch(&self, spec: &RunSpec, via: Option<Via>) -> Result<(RunId, Reply)>;
+    fn steer(&self, run: RunId, order: &Steer) -> Result<Reply>;
+    /// Does one round of the supervisor's duty, if nobody else has it and the caller may.
+    /// True while it waits to learn why a worker died.
+    fn attend(&self, run: RunId) -> Result<bool>;
+    /// The runs whose workers this program keeps alive, so that its exit would end them. Never waits.
+    fn hosted(&self) -> Vec<RunId>;
+
+    /// The newest runs, and every live one; newest first.
+    fn runs(&self, limit: u32, only_mine: bool) -> Result<Vec<Run>>;
+    fn changes(&self, run: RunId, since: i64) -> Result<Changes>;
+    fn needs(&self, run: RunId) -> Result<Needs>;
+    fn detail(&self, run: RunId, task: TaskNo) -> Result<TaskDetail>;
+    fn activity(&self, run: RunId) -> Result<Activities>;
+
+    /// The part that only a server has.
+    fn server(&self) -> Option<&dyn Server>;
+}
+
+/// What SQL Server has and SQLite has not: other databases, Agent jobs and the classic scripts.
+pub trait Server {
+    /// Other databases on the server that hold runs.
+    fn other_databases(&self) -> Result<Vec<String>>;
+    /// Each procedure's schema and name.
+    fn procedures(&self) -> Result<Vec<(String, String)>>;
+    fn orphans(&self) -> Result<Vec<Orphan>>;
+    /// False if the job is no longer an orphan.
+    fn delete_orphan(&self, orphan: &Orphan) -> Result<bool>;
+    fn classic_log(&self, table: &ObjectName) -> Result<ClassicLog>;
+    /// Acts only if the procedure's row still stands as the order supposes.
+    fn steer_classic(&self, table: &ObjectName, procedure: &str, order: &ClassicOrder) -> Result<()>;
+}
+
+/// An order for a run. Those that name attempts pass over any that have moved on since they were seen.
+#[derive(Debug, Clone, PartialEq)]
+pub enum Steer {
+    Kill(Vec<AttemptId>),
+    Retry(Retry),
+    Skip(Vec<TaskNo>),
+    Pause,
+    Resume(Option<Via>),
+    Stop,
+    Abort,
+    Resize(u32),
+}
+
+#[derive(Debug, Clone, Default, PartialEq)]
+pub struct Retry {
+    /// Each task's latest attempt.
+    pub tasks: Vec<AttemptId>,
+    /// New SQL for the first of them.
+    pub correction: Option<Work>,
+    pub via: Option<Via>,
+}
+
+#[derive(Debug, Clone, PartialEq)]
+pub enum ClassicOrder {
+    Stop(JobId),
+    MarkFailed,
+    Rerun,
+}
+
+#[derive(Debug, Clone, Default, PartialEq)]
+pub struct Reply {
+    /// How many tasks the order took effect on.
+    pub tasks: u32,
+    /// Something that the user must be told, such as that the run is not hosted by Agent.
+    pub notice: Option<String>,
+}
+
+/// One line of `doctor`.
+#[derive(Debug, Clone, PartialEq)]
+pub struct Finding {
+    pub subject: String,
+    pub is_fine: bool,
+    pub text: String,
+    /// The statement or command that mends it.
+    pub remedy: Option<String>,
+}
+
+impl Finding {
+    fn fine(subject: &str, text: impl Into<String>) -> Self {
+        Self { subject: subject.into(), is_fine: true, text: text.into(), remedy: None }
+    }
+
+    fn warning(subject: &str, text: impl Into<String>, remedy: Option<String>) -> Self {
+        Self { subject: subject.into(), is_fine: false, text: text.into(), remedy }
+    }
+}
+
+/// Whether a schema of this version is installed and usable.
+fn check_version(version: Option<i32>, place: &str) -> Result<bool> {
+    match version {
+        Some(newer) if newer > SCHEMA_VERSION => Err(Error::Refused(format!(
+            "the schema in {place} is version {newer}, and this sqlherd knows only up to {SCHEMA_VERSION}. Use a newer sqlherd."
+        ))),
+        version => Ok(version == Some(SCHEMA_VERSION)),
+    }
+}
+
+fn no_such_run(run: RunId, place: &str) -> Error {
+    Error::usage(format!("there is no run {run} in {place}. `sqlherd runs` lists them."))
+}

@@ -1,0 +1,146 @@
+//! Reads the log's rows into the model. Both engines give their columns the same names.
+
+use std::time::Duration;
+
+use chrono::{DateTime, Utc};
+
+use super::UsualTimes;
+use crate::error::{Error, Result};
+use crate::model::{Attempt, AttemptId, Run, RunId, SqlError, Task, TaskDetail, TaskNo};
+
+pub trait Record {
+    /// Any integer or bit.
+    fn maybe_int(&self, column: &str) -> Result<Option<i64>>;
+    fn maybe_text(&self, column: &str) -> Result<Option<String>>;
+    fn maybe_time(&self, column: &str) -> Result<Option<DateTime<Utc>>>;
+
+    fn maybe_number<T: TryFrom<i64>>(&self, column: &str) -> Result<Option<T>> {
+        self.maybe_int(column)?.map(|number| number.try_into().map_err(|_| unreadable(column))).transpose()
+    }
+
+    fn number<T: TryFrom<i64>>(&self, column: &str) -> Result<T> {
+        self.maybe_number(column)?.ok_or_else(|| unreadable(column))
+    }
+
+    fn flag(&self, column: &str) -> Result<bool> {
+        Ok(self.maybe_int(column)? == Some(1))
+    }
+
+    fn text(&self, column: &str) -> Result<String> {
+        self.maybe_text(column)?.ok_or_else(|| unreadable(column))
+    }
+
+    fn time(&self, column: &str) -> Result<DateTime<Utc>> {
+        self.maybe_time(column)?.ok_or_else(|| unreadable(column))
+    }
+
+    /// A column of milliseconds. One that a clock set back has made negative reads as no time.
+    fn maybe_duration(&self, column: &str) -> Result<Option<Duration>> {
+        Ok(self.maybe_int(column)?.map(|ms| Duration::from_millis(ms.try_into().unwrap_or(0))))
+    }
+}
+
+fn unreadable(column: &str) -> Error {
+    Error::Refused(format!("the log holds an unexpected value in its column {column}"))
+}
+
+pub fn run(row: &impl Record) -> Result<Run> {
+    Ok(Run {
+        id: RunId(row.number("run_id")?),
+        name: row.text("name")?,
+        status: row.text("status")?.parse()?,
+        via: row.text("via")?.parse()?,
+        parallel: row.number("parallel")?,
+        chunk: row.maybe_number("chunk_size")?,
+        on_failure: row.text("on_failure")?.parse()?,
+        launched_by: row.text("launcher")?,
+        is_mine: row.flag("is_mine")?,
+        launched_at: row.time("launched_at")?,
+        started_at: row.maybe_time("started_at")?,
+        ended_at: row.maybe_time("ended_at")?,
+        window_ends_at: row.maybe_time("window_ends_at")?,
+        note: row.maybe_text("note")?,
+        tasks: row.number("task_count")?,
+        pending: row.number("pending_count")?,
+        busy: row.number("busy_count")?,
+        succeeded: row.number("succeeded_count")?,
+        change: row.number("change_no")?,
+        workers: row.number("worker_count")?,
+        awaits_worker_since: row.maybe_time("awaits_worker_since")?,
+        now: row.time("read_at")?,
+    })
+}
+
+pub fn task(row: &impl Record) -> Result<Task> {
+    Ok(Task {
+        no: TaskNo(row.number("task_no")?),
+        name: row.text("name")?,
+        position: row.number("start_order")?,
+        status: row.text("status")?.parse()?,
+        skip_reason: row.maybe_text("skip_reason")?.map(|reason| reason.parse()).transpose()?,
+        attempts: row.number("attempt_count")?,
+        is_transaction: row.flag("is_transaction")?,
+        is_repeat: row.flag("is_repeat")?,
+        not_before: row.maybe_time("not_before")?,
+    })
+}
+
+pub fn attempt_id(row: &impl Record) -> Result<AttemptId> {
+    Ok(AttemptId { task: TaskNo(row.number("task_no")?), number: row.number("attempt_no")? })
+}
+
+pub fn attempt(row: &impl Record) -> Result<Attempt> {
+    let error = |message| {
+        let (number, procedure, line) =
+            (row.maybe_number("error_number")?, row.maybe_text("error_procedure")?, row.maybe_number("error_line")?);
+        Ok::<_, Error>(SqlError { number, message, procedure, line })
+    };
+    Ok(Attempt {
+        id: attempt_id(row)?,
+        status: row.text("status")?.parse()?,
+        lane: row.number("lane")?,
+        session: row.maybe_number("session_id")?,
+        started_at: row.time("started_at")?,
+        ended_at: row.maybe_time("ended_at")?,
+        rows: row.maybe_int("row_count")?,
+        error: row.maybe_text("error_message")?.map(error).transpose()?,
+        note: row.maybe_text("note")?,
+        killed_by: row.maybe_text("killed_by")?,
+        rerun_by: row.maybe_text("rerun_by")?,
+    })
+}
+
+pub fn link(row: &impl Record) -> Result<(i32, TaskNo, bool)> {
+    Ok((row.number("gate_no")?, TaskNo(row.number("task_no")?), row.flag("is_member")?))
+}
+
+/// Without its locks and earlier texts, which come from other rows.
+pub fn detail(row: &impl Record) -> Result<TaskDetail> {
+    Ok(TaskDetail {
+        text: row.text("text")?,
+        is_job: row.flag("is_job")?,
+        binding: row.maybe_text("binding")?,
+        database: row.maybe_text("database_name")?,
+        timeout: row.maybe_duration("timeout_ms")?,
+        ..TaskDetail::default()
+    })
+}
+
+pub fn lock(row: &impl Record) -> Result<(String, Option<RunId>)> {
+    Ok((row.text("lock_name")?, row.maybe_number("holder")?.map(RunId)))
+}
+
+pub fn earlier_text(row: &impl Record) -> Result<(i32, String)> {
+    Ok((row.number("attempt_no")?, row.text("earlier_text")?))
+}
+
+/// Rows must come newest first.
+pub fn add_usual_time(times: &mut UsualTimes, row: &impl Record) -> Result<()> {
+    times.entry(row.text("name")?).or_insert(row.maybe_duration("elapsed_ms")?.unwrap_or_default());
+    Ok(())
+}
+
+/// As the log stores a duration, which `limits::DURATION` keeps within an `int`.
+pub fn milliseconds(duration: Duration) -> i32 {
+    duration.as_millis().try_into().unwrap_or(i32::MAX)
+}

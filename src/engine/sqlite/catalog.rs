@@ -1,0 +1,101 @@
+//! Answers a plan's questions from the user's database, on a connection that cannot write.
+
+use std::collections::BTreeSet;
+
+use rusqlite::Connection;
+
+use super::connection::{Statements, about};
+use super::{Sqlite, database, log};
+use crate::engine::record::{self, Record};
+use crate::engine::{Catalog, Key, KeyPart, KeyQuery, StatusRows, Table, UsualTimes};
+use crate::error::{Error, Result};
+use crate::model::RunId;
+use crate::sql::Dialect;
+use crate::sql::name::ObjectName;
+
+impl Sqlite {
+    fn ask<T>(&self, question: impl FnOnce(&Connection) -> Result<T>) -> Result<T> {
+        let connection = database::open(&self.log.database)?;
+        connection.pragma_update(None, "query_only", true)?;
+        question(&connection).map_err(about(&self.log.database))
+    }
+}
+
+fn filled(key: &KeyQuery, name: &str) -> Result<String> {
+    Ok(key.fill(database::query(name), &key.table.quoted(Dialect::Sqlite).map_err(Error::Usage)?, &[]))
+}
+
+impl Catalog for Sqlite {
+    fn rows(&self, query: &str, _database: Option<&str>) -> Result<Table> {
+        self.ask(|connection| {
+            let mut table = Table::default();
+            table.columns = connection.prepare_cached(query)?.column_names().into_iter().map(str::to_owned).collect();
+            let width = table.columns.len();
+            connection.rows(query, &[], |row| {
+                table.push((0..width).map(|index| database::value(row.get_ref(index)?)).collect::<Result<_>>()?)
+            })?;
+            Ok(table)
+        })
+    }
+
+    fn probe(&self, query: &str) -> Result<()> {
+        self.ask(|connection| Ok(connection.prepare(query).map(drop)?))
+    }
+
+    fn key(&self, key: &KeyQuery) -> Result<Key> {
+        self.ask(|connection| {
+            let counts = connection.row(&filled(key, "key_counts")?, &[], |row| {
+                Ok((row.number("row_count")?, row.number("null_count")?))
+            })?;
+            let column = connection.row(
+                database::query("key"),
+                &[(":table", &key.table.last()), (":key", &key.name)],
+                |row| Ok((row.flag("is_nullable")?, row.flag("is_indexed")?)),
+            )?;
+            // The one key that can be counted and is not a column is the rowid.
+            let ((rows, nulls), (is_nullable, is_indexed)) =
+                (counts.unwrap_or_default(), column.unwrap_or((false, true)));
+            Ok(Key { sql_type: None, collation: None, is_nullable, is_indexed, rows, nulls })
+        })
+    }
+
+    fn key_parts(&self, key: &KeyQuery, facts: &Key, wanted: u64) -> Result<Vec<KeyPart>> {
+        let (mut parts, mut before, mut current) = (Vec::<KeyPart>::new(), 0, None);
+        let add = |row: &rusqlite::Row| {
+            let (value, rows, part) =
+                (database::value(row.get_ref(0)?)?, row.get::<_, i64>(1)? as u64, before * wanted / facts.rows);
+            before += rows;
+            match parts.last_mut().filter(|_| current.replace(part) == Some(part)) {
+                Some(last) => (last.last, last.rows) = (value, last.rows + rows),
+                None => {
+                    current = Some(part);
+                    parts.push(KeyPart { first: value.clone(), last: value, rows });
+                }
+            }
+            Ok(())
+        };
+        self.ask(|connection| connection.rows(&filled(key, "key_rows")?, &[], add))?;
+        Ok(parts)
+    }
+
+    fn status_rows(
+        &self,
+        _database: Option<&str>,
+        _table: &ObjectName,
+        _procedures: &BTreeSet<&str>,
+    ) -> Result<Option<StatusRows>> {
+        Ok(None)
+    }
+
+    fn usual_times(&self, plan: &str, before: Option<RunId>) -> Result<UsualTimes> {
+        let (mut times, before) = (UsualTimes::new(), before.map_or(i32::MAX, |run| run.0));
+        if self.log.is_installed()? {
+            self.log.read(|log| {
+                log.rows(log::query("usual_times"), &[(":name", &plan), (":run", &before)], |row| {
+                    record::add_usual_time(&mut times, row)
+                })
+            })?;
+        }
+        Ok(times)
+    }
+}

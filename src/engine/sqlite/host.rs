@@ -1,0 +1,146 @@
+//! The supervisor of a run that this program hosts: starts workers, enforces timeouts, passes on
+//! kills, and closes the attempts of workers that are gone.
+
+use std::collections::HashMap;
+use std::sync::Arc;
+use std::thread::JoinHandle;
+use std::time::Duration;
+
+use super::connection::Statements;
+use super::database;
+use super::lock_file::{self, LockFile};
+use super::log::{Log, query};
+use super::state::{self, Change, Open, Outcome};
+use super::worker::Crew;
+use crate::engine::record::Record;
+use crate::error::Result;
+use crate::model::{RunId, RunStatus, SkipReason, SqlError, Status};
+
+const TICK: Duration = Duration::from_millis(100);
+
+/// Hosts the run on a thread of its own, if its lock file was free to take.
+pub fn start(log: &Arc<Log>, run: RunId, lock: Option<LockFile>) {
+    if lock.is_some() {
+        log.hosted().insert(run);
+        let mut host = Host { crew: Arc::new(Crew::new(log.clone(), run)), lock, lanes: HashMap::new() };
+        std::thread::spawn(move || {
+            // A log that cannot be written now is tried again, for as long as the program stays.
+            while host.lock.is_some() {
+                _ = host.round();
+                std::thread::sleep(TICK);
+            }
+        });
+    }
+}
+
+/// Closes the attempts of a run whose host has gone, and ends it. True while a receipt cannot be read.
+pub fn attend(log: &Log, run: RunId) -> Result<bool> {
+    if !log.read(|connection| log.run(connection, run))?.is_active() || lock_file::is_held(&log.database, run) {
+        return Ok(false);
+    }
+    let id = log.id()?;
+    log.change(run, |change| {
+        let Some(lock) = LockFile::take(change)? else { return Ok(false) };
+        let is_settled = bury(change, &id, change.open_attempts()?)?;
+        if is_settled && change.state()?.status == RunStatus::Running {
+            change.halt(SkipReason::Fault, None, Some("ended, because the program that hosted it went away"))?;
+        }
+        lock.give_up(change);
+        Ok(!is_settled)
+    })
+}
+
+/// Closes attempts that no worker is running: a receipt means success. False if one could not be read.
+fn bury(change: &Change, log_id: &str, dead: Vec<Open>) -> Result<bool> {
+    let mut is_settled = true;
+    for open in dead {
+        let receipt =
+            open.is_transaction.then(|| database::read_receipt(&change.log.database, log_id, change.run, open.id));
+        let Ok(receipt) = receipt.transpose().map(Option::flatten) else {
+            is_settled = false;
+            continue;
+        };
+        let (rows, is_final) = receipt.unwrap_or_default();
+        let error = (!is_final).then(|| SqlError::plain("Its worker went away before recording an outcome."));
+        change.close(
+            open.id,
+            &Outcome { status: if is_final { Status::Succeeded } else { Status::Lost }, rows, error, note: None },
+        )?;
+    }
+    Ok(is_settled)
+}
+
+struct Host {
+    crew: Arc<Crew>,
+    lock: Option<LockFile>,
+    lanes: HashMap<u32, JoinHandle<()>>,
+}
+
+impl Host {
+    fn round(&mut self) -> Result<()> {
+        let (log, id) = (self.crew.log.clone(), self.crew.run);
+        // Threads are counted before attempts are read, so an attempt without one is surely dead.
+        self.lanes.retain(|_, thread| !thread.is_finished());
+        let (run, open, is_stuck, holders) = log.read(|connection| {
+            let run = log.run(connection, id)?;
+            let first = connection
+                .row(query("first_unfinished"), &[(":run", &id.0)], |row| row.maybe_int("start_order"))?
+                .flatten();
+            let holders =
+                connection.rows(query("lock_holders"), &[(":run", &id.0)], |row| row.number("run_id").map(RunId))?;
+            Ok((
+                run.clone(),
+                state::open_attempts(connection, id)?,
+                run.status == RunStatus::Running && first.is_none(),
+                holders,
+            ))
+        })?;
+
+        let (dead, alive): (Vec<_>, Vec<_>) = open.into_iter().partition(|open| !self.lanes.contains_key(&open.lane));
+        for open in &alive {
+            if open.is_killed
+                || (open.is_overdue && log.change(id, |change| change.request_kill(open.id, Status::TimedOut, None))?)
+            {
+                self.crew.interrupt(open.id);
+            }
+        }
+        if !dead.is_empty() {
+            let log_id = log.id()?;
+            return log.change(id, |change| bury(change, &log_id, dead)).map(drop);
+        }
+        // A lock may be held by a run whose host has gone.
+        for holder in holders {
+            attend(&log, holder)?;
+        }
+
+        if run.status == RunStatus::Running && run.window_ends_at.is_some_and(|end| end <= run.now) {
+            log.change(id, |change| change.suspend("paused at its stop_after"))
+        } else if is_stuck {
+            // A task that goes back to pending after what it needs has failed would otherwise wait for ever.
+            log.change(id, |change| change.recount_gates().and_then(|()| change.settle()))
+        } else if run.is_active() || !self.lanes.is_empty() {
+            let wanted = if run.status == RunStatus::Running && run.pending > 0 {
+                run.parallel.min(run.busy + run.pending)
+            } else {
+                0
+            };
+            let free: Vec<_> = (1..=run.parallel)
+                .filter(|lane| !self.lanes.contains_key(lane))
+                .take((wanted as usize).saturating_sub(self.lanes.len()))
+                .collect();
+            for lane in free {
+                let crew = self.crew.clone();
+                self.lanes.insert(lane, std::thread::spawn(move || crew.work(lane)));
+            }
+            Ok(())
+        } else {
+            log.change(id, |change| {
+                if let Some(lock) = self.lock.take_if(|_| change.state().is_ok_and(|run| !run.is_active())) {
+                    lock.give_up(change);
+                    log.hosted().remove(&id);
+                }
+                Ok(())
+            })
+        }
+    }
+}

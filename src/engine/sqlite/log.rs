@@ -1,0 +1,156 @@
+//! The log file: its two connections, its version, and the transactions on it.
+
+use std::collections::HashSet;
+use std::path::PathBuf;
+use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::time::Duration;
+
+use rusqlite::{Connection, OpenFlags, TransactionBehavior};
+
+use super::Sqlite;
+use super::connection::{Statements, about};
+use super::state::Change;
+use crate::engine::record::{self, Record};
+use crate::engine::{SCHEMA_VERSION, check_version, no_such_run, queries};
+use crate::error::{Error, Result};
+use crate::model::{Run, RunId};
+
+/// In milliseconds. Workers write without a break, so a waiter must look often to find a gap.
+const LOCK_PATIENCE: i32 = 10_000;
+
+pub struct Log {
+    pub database: PathBuf,
+    /// Who is using this program.
+    pub user: String,
+    writer: Mutex<Option<Connection>>,
+    reader: Mutex<Option<Connection>>,
+    hosted: Mutex<HashSet<RunId>>,
+}
+
+pub fn query(name: &str) -> &'static str {
+    queries::named(include_str!("../../../sql/sqlite/log.sql"), name)
+}
+
+pub fn now() -> i64 {
+    chrono::Utc::now().timestamp_millis()
+}
+
+pub fn locked<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
+impl Log {
+    pub fn new(database: PathBuf) -> Self {
+        let user = ["USER", "USERNAME"]
+            .into_iter()
+            .find_map(|name| std::env::var(name).ok())
+            .unwrap_or_else(|| "this user".into());
+        Self { database, user, writer: Mutex::default(), reader: Mutex::default(), hosted: Mutex::default() }
+    }
+
+    pub fn place(&self) -> String {
+        format!("SQLite / {}", self.database.file_name().unwrap_or_default().to_string_lossy())
+    }
+
+    pub fn hosted(&self) -> MutexGuard<'_, HashSet<RunId>> {
+        locked(&self.hosted)
+    }
+
+    fn path(&self) -> PathBuf {
+        Sqlite::log_path(&self.database)
+    }
+
+    fn open(&self, flags: OpenFlags) -> Result<Connection> {
+        let mut connection = Connection::open_with_flags(self.path(), flags | OpenFlags::SQLITE_OPEN_READ_WRITE)?;
+        connection.busy_handler(Some(|tries| {
+            std::thread::sleep(Duration::from_millis(1));
+            tries < LOCK_PATIENCE
+        }))?;
+        connection.set_prepared_statement_cache_capacity(64);
+        connection.execute_batch(query("settings"))?;
+        Ok(connection)
+    }
+
+    fn version(connection: &Connection) -> Result<Option<i32>> {
+        Ok(Some(connection.pragma_query_value(None, "user_version", |row| row.get(0))?).filter(|&version| version > 0))
+    }
+
+    pub fn is_installed(&self) -> Result<bool> {
+        let path = self.path();
+        let version = path
+            .exists()
+            .then(|| Self::version(&self.open(OpenFlags::empty())?).map(Some))
+            .transpose()
+            .map_err(about(&path))?;
+        check_version(version.flatten().flatten(), &self.place())
+    }
+
+    pub fn install(&self) -> Result<()> {
+        let install = || {
+            let mut connection = self.open(OpenFlags::SQLITE_OPEN_CREATE)?;
+            // Two programs that change the journal at once are not made to wait, so one tries again.
+            (0..100)
+                .map(|_| connection.execute_batch(query("journal")))
+                .find(|tried| tried.is_ok())
+                .unwrap_or_else(|| connection.execute_batch(query("journal")))?;
+            let transaction = connection.transaction_with_behavior(TransactionBehavior::Immediate)?;
+            if !check_version(Self::version(&transaction)?, &self.place())? {
+                transaction.execute_batch(include_str!("../../../sql/sqlite/schema.sql"))?;
+                transaction.pragma_update(None, "user_version", SCHEMA_VERSION)?;
+            }
+            Ok(transaction.commit()?)
+        };
+        install().map_err(about(&self.path()))
+    }
+
+    pub fn delete(&self) -> Result<()> {
+        (*locked(&self.writer), *locked(&self.reader)) = (None, None);
+        Ok(std::fs::remove_file(self.path())?)
+    }
+
+    fn transact<T>(
+        &self,
+        slot: &Mutex<Option<Connection>>,
+        behaviour: TransactionBehavior,
+        act: impl FnOnce(&Connection) -> Result<T>,
+    ) -> Result<T> {
+        let mut slot = locked(slot);
+        let connection = match &mut *slot {
+            Some(connection) => connection,
+            None if self.is_installed()? => slot.insert(self.open(OpenFlags::empty()).map_err(about(&self.path()))?),
+            None => return Err(Error::NotInstalled(self.place())),
+        };
+        let transaction =
+            connection.transaction_with_behavior(behaviour).map_err(|error| about(&self.path())(error.into()))?;
+        let answer = act(&transaction)?;
+        transaction.commit().map_err(|error| about(&self.path())(error.into()))?;
+        Ok(answer)
+    }
+
+    /// Reads one consistent state, which no writer blocks.
+    pub fn read<T>(&self, act: impl FnOnce(&Connection) -> Result<T>) -> Result<T> {
+        self.transact(&self.reader, TransactionBehavior::Deferred, act)
+    }
+
+    /// A transaction that excludes every other writer, in any program.
+    pub fn write<T>(&self, act: impl FnOnce(&Connection) -> Result<T>) -> Result<T> {
+        self.transact(&self.writer, TransactionBehavior::Immediate, act)
+    }
+
+    /// One numbered change to a run.
+    pub fn change<T>(&self, run: RunId, act: impl FnOnce(&Change) -> Result<T>) -> Result<T> {
+        self.write(|connection| act(&Change::begin(self, connection, run)?))
+    }
+
+    pub fn run(&self, connection: &Connection, run: RunId) -> Result<Run> {
+        let found =
+            connection.row(query("run"), &[(":run", &run.0), (":by", &self.user), (":now", &now())], |row| {
+                record::run(row)
+            })?;
+        found.ok_or_else(|| no_such_run(run, &self.place()))
+    }
+
+    pub fn id(&self) -> Result<String> {
+        Ok(self.read(|log| log.row(query("log_id"), &[], |row| row.text("id")))?.unwrap_or_default())
+    }
+}

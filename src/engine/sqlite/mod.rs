@@ -1,0 +1,179 @@
+//! The embedded engine. Its log is a file of its own beside the database, so that a task's write
+//! lock never blocks it. Workers are threads of the program that holds the run's lock file.
+
+mod catalog;
+mod connection;
+mod database;
+mod gates;
+mod host;
+mod lock_file;
+mod log;
+mod state;
+mod steer;
+mod store;
+mod task;
+mod worker;
+
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+use std::time::Duration;
+
+use self::connection::Statements;
+use self::log::{Log, query};
+use super::record::{self, Record};
+use super::{Engine, Finding, Reply, SCHEMA_VERSION, Server, Steer, no_such_run};
+use crate::error::{Error, Result};
+use crate::model::{Activities, Changes, Needs, Run, RunId, RunSpec, TaskDetail, TaskNo, Via};
+use crate::sql::Dialect;
+
+pub struct Sqlite {
+    log: Arc<Log>,
+}
+
+impl Sqlite {
+    pub fn new(database: &Path) -> Result<Self> {
+        // Two paths to one file must find one log.
+        let database = dunce::canonicalize(database).or_else(|_| std::path::absolute(database))?;
+        Ok(Self { log: Arc::new(Log::new(database)) })
+    }
+
+    /// The log of a database: `orders.db.herd` for `orders.db`.
+    pub fn log_path(database: &Path) -> PathBuf {
+        database.with_added_extension("herd")
+    }
+}
+
+impl Engine for Sqlite {
+    fn dialect(&self) -> Dialect {
+        Dialect::Sqlite
+    }
+
+    fn place(&self) -> String {
+        self.log.place()
+    }
+
+    fn is_installed(&self) -> Result<bool> {
+        self.log.is_installed()
+    }
+
+    fn install(&self) -> Result<()> {
+        database::check(&self.log.database, false)?;
+        self.log.install()
+    }
+
+    fn uninstall(&self) -> Result<()> {
+        if self.runs(0, false)?.iter().any(|run| run.status.is_live()) {
+            return Err(Error::Refused("A run is live, so the log stays. Let it end, or stop it.".into()));
+        }
+        database::open(&self.log.database)?.run(database::query("drop_receipts"), &[])?;
+        self.log.delete()
+    }
+
+    fn prunable(&self, age: Duration) -> Result<Vec<RunId>> {
+        let age = i64::try_from(age.as_millis()).unwrap_or(i64::MAX);
+        self.log.read(|log| {
+            log.rows(query("prunable"), &[(":now", &log::now()), (":age", &age)], |row| row.number("run_id").map(RunId))
+        })
+    }
+
+    fn prune(&self, run: RunId) -> Result<bool> {
+        let is_pruned = self
+            .log
+            .change(run, |change| Ok(!change.state()?.status.is_live() && change.run("prune", &[]).map(|_| true)?))?;
+        if is_pruned {
+            database::prune_receipts(&self.log, run)?;
+        }
+        Ok(is_pruned)
+    }
+
+    fn doctor(&self, _workers: u32) -> Result<Vec<Finding>> {
+        let log = Self::log_path(&self.log.database).display().to_string();
+        let usable = if self.log.database.exists() {
+            database::check(&self.log.database, true)
+        } else {
+            Err(Error::usage("it does not exist yet"))
+        };
+        Ok(vec![
+            Finding::fine("version", format!("SQLite {}, embedded", rusqlite::version())),
+            usable.map_or_else(
+                |error| Finding::warning("database", error.to_string(), None),
+                |()| Finding::fine("database", self.place()),
+            ),
+            match self.is_installed() {
+                Ok(true) => Finding::fine("schema", format!("version {SCHEMA_VERSION} in {log}")),
+                Ok(false) => Finding::fine("schema", format!("the first run will make {log}")),
+                Err(error) => Finding::warning("schema", error.to_string(), None),
+            },
+        ])
+    }
+
+    fn launch(&self, spec: &RunSpec, via: Option<Via>) -> Result<(RunId, Reply)> {
+        steer::refuse_agent(via)?;
+        let is_quiet = self.runs(0, false)?.iter().all(|run| run.busy == 0);
+        database::check(&self.log.database, is_quiet)?;
+        let (run, lock) = self.log.write(|log| store::add(&self.log, log, spec))?;
+        host::start(&self.log, run, lock);
+        Ok((run, Reply { tasks: spec.tasks.len() as u32, notice: None }))
+    }
+
+    fn steer(&self, run: RunId, order: &Steer) -> Result<Reply> {
+        steer::give(&self.log, run, order)
+    }
+
+    fn attend(&self, run: RunId) -> Result<bool> {
+        host::attend(&self.log, run)
+    }
+
+    fn hosted(&self) -> Vec<RunId> {
+        self.log.hosted().iter().copied().collect()
+    }
+
+    fn runs(&self, limit: u32, only_mine: bool) -> Result<Vec<Run>> {
+        self.log.read(|log| {
+            log.rows(
+                query("runs"),
+                &[(":limit", &limit), (":only_mine", &only_mine), (":by", &self.log.user), (":now", &log::now())],
+                |row| record::run(row),
+            )
+        })
+    }
+
+    fn changes(&self, id: RunId, since: i64) -> Result<Changes> {
+        self.log.read(|log| {
+            let (run, which) = (self.log.run(log, id)?, [(":run", &id.0 as _), (":since", &since as _)]);
+            Ok(Changes {
+                is_supervised: run.is_active() && lock_file::is_held(&self.log.database, id),
+                tasks: log.rows(query("changed_tasks"), &which, |row| record::task(row))?,
+                attempts: log.rows(query("changed_attempts"), &which, |row| record::attempt(row))?,
+                run,
+            })
+        })
+    }
+
+    fn needs(&self, run: RunId) -> Result<Needs> {
+        self.log
+            .read(|log| log.rows(query("links"), &[(":run", &run.0)], |row| record::link(row)))
+            .map(Needs::from_links)
+    }
+
+    fn detail(&self, run: RunId, task: TaskNo) -> Result<TaskDetail> {
+        self.log.read(|log| {
+            let which = [(":run", &run.0 as _), (":task", &task.0 as _)];
+            Ok(TaskDetail {
+                locks: log.rows(query("locks"), &which, |row| record::lock(row))?,
+                earlier_texts: log.rows(query("earlier_texts"), &which, |row| record::earlier_text(row))?,
+                ..log
+                    .row(query("detail"), &which, |row| record::detail(row))?
+                    .ok_or_else(|| no_such_run(run, &self.place()))?
+            })
+        })
+    }
+
+    fn activity(&self, _run: RunId) -> Result<Activities> {
+        Ok(Activities::Hidden("SQLite does not report what a statement waits for.".into()))
+    }
+
+    fn server(&self) -> Option<&dyn Server> {
+        None
+    }
+}

@@ -1,0 +1,105 @@
+//! Orders for a run. They are written to the log, where its host finds them.
+
+use std::sync::Arc;
+
+use rusqlite::Connection;
+
+use super::connection::Statements;
+use super::lock_file::LockFile;
+use super::log::{Log, query};
+use super::state::Change;
+use super::{host, store};
+use crate::engine::record::Record;
+use crate::engine::{Reply, Retry, Steer};
+use crate::error::{Error, Result};
+use crate::model::{RunId, RunStatus, SkipReason, Status, Via};
+
+pub fn refuse_agent(via: Option<Via>) -> Result<()> {
+    match via {
+        Some(Via::Agent) => {
+            Err(Error::usage("SQLite has no Agent, so its runs need this program to stay open, and cannot be detached"))
+        }
+        _ => Ok(()),
+    }
+}
+
+pub fn refuse_rival(connection: &Connection, name: &str, run: RunId) -> Result<()> {
+    match connection.row(query("rival"), &[(":name", &name), (":run", &run.0)], |row| row.number::<i32>("run_id"))? {
+        Some(rival) => {
+            Err(Error::usage(format!("Run {rival} of \"{name}\" is still live. Watch, resume or stop that one first.")))
+        }
+        None => Ok(()),
+    }
+}
+
+/// Makes a run live, and takes its lock file unless it has a host.
+pub fn wake(change: &Change) -> Result<Option<LockFile>> {
+    change.run("open_run", &[])?;
+    change.settle()?;
+    if change.state()?.is_active() { LockFile::take(change) } else { Ok(None) }
+}
+
+pub fn give(log: &Arc<Log>, run: RunId, order: &Steer) -> Result<Reply> {
+    let mut lock = None;
+    let tasks = log.write(|connection| {
+        let change = Change::begin(log, connection, run)?;
+        let (state, user) = (change.state()?, &log.user);
+        match order {
+            Steer::Kill(attempts) => {
+                attempts.iter().map(|&id| change.request_kill(id, Status::Killed, Some(user)).map(usize::from)).sum()
+            }
+            Steer::Retry(retry) => {
+                refuse_agent(retry.via)?;
+                refuse_rival(connection, &state.name, run)?;
+                let queued = requeue(&change, retry)?;
+                if queued > 0 && state.status != RunStatus::Paused {
+                    lock = wake(&change)?;
+                }
+                Ok(queued)
+            }
+            _ if !state.status.is_live() => Err(Error::usage(format!("Run {run} has already ended."))),
+            Steer::Skip(tasks) => {
+                let skipped =
+                    tasks.iter().map(|task| change.run("skip_task", &[(":task", &task.0)])).sum::<Result<usize>>()?;
+                change.shift_counts(-(skipped as i64), 0, 0)?;
+                change.skip_dependents(None)?;
+                change.settle().map(|()| skipped)
+            }
+            Steer::Resume(via) => {
+                refuse_agent(*via)?;
+                lock = wake(&change)?;
+                Ok(0)
+            }
+            Steer::Pause => change.suspend(&format!("paused by {user}")).map(|()| 0),
+            Steer::Stop => change.halt(SkipReason::Stopped, None, Some(&format!("stopped by {user}"))).map(|()| 0),
+            Steer::Abort => {
+                change.halt(SkipReason::Stopped, Some(user), Some(&format!("aborted by {user}"))).map(|()| 0)
+            }
+            Steer::Resize(workers) => change.run("resize", &[(":parallel", workers)]).map(|_| 0),
+        }
+    })?;
+    host::start(log, run, lock);
+    Ok(Reply { tasks: tasks as u32, notice: None })
+}
+
+fn requeue(change: &Change, retry: &Retry) -> Result<usize> {
+    let mut queued = 0;
+    for (index, id) in retry.tasks.iter().enumerate() {
+        queued += change.run("requeue", &[(":task", &id.task.0), (":attempt", &id.number)])?;
+        match &retry.correction {
+            Some(_) if queued == 0 => return Ok(0),
+            Some(work) if index == 0 => {
+                change.run("keep_text", &[(":task", &id.task.0)])?;
+                change.run(
+                    "correct",
+                    &[(":task", &id.task.0), (":sql", &work.text()), (":batches", &store::batches(work)?)],
+                )?;
+            }
+            _ => {}
+        }
+    }
+    change.shift_counts(queued as i64, 0, 0)?;
+    change.run("recount_successes", &[])?;
+    change.recount_gates()?;
+    Ok(queued)
+}

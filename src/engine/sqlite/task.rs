@@ -1,0 +1,209 @@
+//! Runs one attempt: its batches or its repeat, its check, and its receipt.
+
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::time::{Duration, Instant};
+
+use rusqlite::Row;
+
+use super::connection::Statements;
+use super::database::Session;
+use super::log::query;
+use super::state::Outcome;
+use super::worker::Crew;
+use crate::engine::record::{Record, milliseconds};
+use crate::error::{Error, Result};
+use crate::model::{AttemptId, Batch, Binding, RunStatus, SqlError, Status, Value};
+
+/// This many short batches in a row with one count, and a repeat is taken to be spinning.
+const SPINNING: u32 = 25;
+
+struct Task {
+    batches: Vec<Batch>,
+    bindings: Vec<Binding>,
+    fail_if: Option<String>,
+    timeout: Option<Duration>,
+    is_transaction: bool,
+    repeat: Option<Repeat>,
+}
+
+/// What is left of a repeat's limits.
+struct Repeat {
+    batch: Option<i64>,
+    pause: Duration,
+    rows: Option<i64>,
+    time: Option<Duration>,
+}
+
+impl Task {
+    fn read(row: &Row) -> Result<Self> {
+        fn json<T: serde::de::DeserializeOwned>(text: Option<String>) -> Result<Option<T>> {
+            text.map(|text| {
+                serde_json::from_str(&text).map_err(|error| Error::Refused(format!("the log is damaged: {error}")))
+            })
+            .transpose()
+        }
+        let repeat = Repeat {
+            batch: row.maybe_int("batch_size")?,
+            pause: row.maybe_duration("pause_ms")?.unwrap_or_default(),
+            rows: row.maybe_int("rows_left")?,
+            time: row.maybe_duration("ms_left")?,
+        };
+        let whole = Batch { prelude: String::new(), sql: row.text("sql_text")?, times: 1 };
+        Ok(Self {
+            batches: json(row.maybe_text("batches")?)?.unwrap_or_else(|| vec![whole]),
+            bindings: json(row.maybe_text("bindings")?)?.unwrap_or_default(),
+            fail_if: row.maybe_text("fail_if")?,
+            timeout: row.maybe_duration("timeout_ms")?,
+            is_transaction: row.flag("is_transaction")?,
+            repeat: row.flag("is_repeat")?.then_some(repeat),
+        })
+    }
+}
+
+struct Attempt<'a> {
+    crew: &'a Crew,
+    log_id: &'a str,
+    id: AttemptId,
+    task: &'a Task,
+    session: Session,
+    /// The rows that are committed so far.
+    rows: Option<i64>,
+}
+
+/// An error here is the log's; the task's own is in the outcome.
+pub fn run(crew: &Crew, log_id: &str, id: AttemptId, killed: &Arc<AtomicBool>) -> Result<Outcome> {
+    let task =
+        crew.log.read(|log| log.row(query("work"), &[(":run", &crew.run.0), (":task", &id.task.0)], Task::read))?;
+    let task = task.ok_or_else(|| Error::Refused("the log has lost a task".into()))?;
+    let (ending, rows) = match Session::open(&crew.log.database, killed) {
+        Err(error) => (Err(error), None),
+        Ok(session) => {
+            let mut attempt = Attempt { crew, log_id, id, task: &task, session, rows: None };
+            let ending = match &task.repeat {
+                Some(repeat) => attempt.repeat(repeat)?,
+                None => attempt.once(&task.bindings, |_| true).map(|_| (Status::Succeeded, None)),
+            };
+            (ending, attempt.rows)
+        }
+    };
+    Ok(match ending {
+        Ok((status, note)) => Outcome { status, rows, error: None, note },
+        // Closing turns `Lost` into the kill that was asked for.
+        Err(_) if killed.load(Ordering::Relaxed) => Outcome { status: Status::Lost, rows, error: None, note: None },
+        Err(error) => Outcome { status: Status::Failed, rows, error: Some(error), note: None },
+    })
+}
+
+type Ending = Result<(Status, Option<String>), SqlError>;
+
+impl Attempt<'_> {
+    /// Runs the SQL once, and gives its count and whether it was the last time. Dropping the session rolls back.
+    fn once(&mut self, bindings: &[Binding], is_last: impl FnOnce(i64) -> bool) -> Result<(i64, bool), SqlError> {
+        if self.task.is_transaction {
+            self.session.begin()?;
+        }
+        let mut rows = 0;
+        for batch in self.task.batches.iter().flat_map(|batch| std::iter::repeat_n(batch, batch.times as usize)) {
+            rows = self.session.execute(&batch.sql, bindings)?;
+        }
+        if !self.task.is_transaction && self.session.is_in_transaction() {
+            return Err(SqlError::plain("The task left a transaction open. It has been rolled back."));
+        }
+        let is_last = is_last(rows);
+        if let Some(found) = self
+            .task
+            .fail_if
+            .as_ref()
+            .filter(|_| is_last)
+            .map(|sql| self.session.first_row(sql, bindings))
+            .transpose()?
+            .flatten()
+        {
+            return Err(SqlError::plain(format!("Its fail_if returned: {found}")));
+        }
+        let total = self.rows.unwrap_or(0) + rows;
+        if self.task.is_transaction {
+            self.session.commit_with_receipt(self.log_id, self.crew.run, self.id, total, is_last)?;
+        }
+        self.rows = Some(total);
+        Ok((rows, is_last))
+    }
+
+    fn repeat(&mut self, limits: &Repeat) -> Result<Ending> {
+        let (started, mut previous, mut alike) = (Instant::now(), 0, 0);
+        self.rows = Some(0);
+        loop {
+            let rows_left = limits.rows.map(|most| most - self.rows.unwrap_or(0));
+            let batch = limits.batch.map(|batch| batch.min(rows_left.unwrap_or(batch)).max(0));
+            let bound = batch.map(|batch| Binding { name: "batch".into(), value: Value::Integer(batch) });
+            let is_full = |rows| rows_left.is_some_and(|left| rows >= left);
+            let is_last =
+                |rows| rows == 0 || is_full(rows) || limits.time.is_some_and(|most| started.elapsed() >= most);
+            let rows = match self.once(&self.task.bindings.iter().cloned().chain(bound).collect::<Vec<_>>(), is_last) {
+                Err(error) => return Ok(Err(error)),
+                Ok((rows, true)) => {
+                    let limit = if is_full(rows) { Some("max_rows") } else { (rows > 0).then_some("max_time") };
+                    return Ok(Ok((
+                        Status::Succeeded,
+                        limit.map(|limit| format!("It reached {limit}; more remains.")),
+                    )));
+                }
+                Ok((rows, false)) => rows,
+            };
+            self.note_progress(None)?;
+            (alike, previous) = (if rows == previous && rows < batch.unwrap_or(2) { alike + 1 } else { 1 }, rows);
+            if alike == SPINNING {
+                return Ok(Err(SqlError::plain(format!(
+                    "{SPINNING} batches in a row each counted {rows}, less than a full batch, so the last statement's count is probably not the work's and would never reach zero. Put the work last."
+                ))));
+            }
+            if !self.rest(limits.pause)? {
+                return Ok(Ok((Status::Skipped, Some("It gave way between batches; more remains.".into()))));
+            }
+            if self.task.timeout.is_some() {
+                self.note_progress(self.task.timeout)?;
+            }
+        }
+    }
+
+    /// Records the rows so far, and a deadline this far off or none.
+    fn note_progress(&self, timeout: Option<Duration>) -> Result<usize> {
+        self.crew.log.change(self.crew.run, |change| {
+            change.run(
+                "note_progress",
+                &[
+                    (":task", &self.id.task.0),
+                    (":attempt", &self.id.number),
+                    (":rows", &self.rows),
+                    (":timeout", &timeout.map(milliseconds)),
+                ],
+            )
+        })
+    }
+
+    /// Waits for the pause, and then for `wait_while`. False as soon as the repeat must give way.
+    fn rest(&self, pause: Duration) -> Result<bool> {
+        let (log, run, mut until, mut is_clear) = (&self.crew.log, self.crew.run, Instant::now() + pause, false);
+        loop {
+            let may_go = log.read(|connection| {
+                let (state, which) = (
+                    log.run(connection, run)?,
+                    [(":run", &run.0 as _), (":task", &self.id.task.0 as _), (":attempt", &self.id.number as _)],
+                );
+                let is_free = connection.row(query("open_attempt"), &which, |row| {
+                    Ok(row.maybe_text("kill_status")?.or(row.maybe_text("halt_reason")?).is_none())
+                })?;
+                Ok(is_free == Some(true)
+                    && state.status == RunStatus::Running
+                    && state.window_ends_at.is_none_or(|end| state.now < end))
+            })?;
+            match until.checked_duration_since(Instant::now()) {
+                _ if !may_go || is_clear => return Ok(may_go),
+                Some(left) => std::thread::sleep(left.min(Duration::from_millis(100))),
+                None if self.crew.is_held()? => until = Instant::now() + Duration::from_secs(1),
+                None => is_clear = true,
+            }
+        }
+    }
+}

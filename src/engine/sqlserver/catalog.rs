@@ -1,0 +1,184 @@
+//! Answers a plan's questions from the server's catalogue and the user's tables.
+
+use std::collections::BTreeSet;
+
+use tiberius::Row;
+
+use super::session::Patience;
+use super::{SqlServer, log_query, loggers, render, values};
+use crate::engine::record::{self, Record};
+use crate::engine::{Catalog, Engine, Key, KeyPart, KeyQuery, StatusRows, Table, UsualTimes, queries};
+use crate::error::{Error, Result};
+use crate::model::{RunId, Value};
+use crate::sql::name::ObjectName;
+use crate::sql::{Dialect, lexer, quote};
+
+pub fn query(name: &str) -> &'static str {
+    queries::named(include_str!("../../../sql/sqlserver/queries/catalog.sql"), name)
+}
+
+/// A table's quoted name, and the database to find it in.
+fn locate<'a>(table: &'a ObjectName, database: Option<&'a str>) -> Result<(String, Option<&'a str>)> {
+    let (named, table) = table.without_database();
+    Ok((table.quoted(Dialect::TSql).map_err(Error::Usage)?, named.or(database)))
+}
+
+impl SqlServer {
+    /// Streams the rows of a query that may be the user's, and is run once.
+    fn each_in(&self, sql: &str, database: Option<&str>, take: impl FnMut(Row) -> Result<()>) -> Result<()> {
+        let (sql, take) =
+            (render::in_database(sql, database).map_err(Error::Usage)?, std::cell::RefCell::new(Some(take)));
+        self.pool.change(async |session| {
+            let take = take
+                .take()
+                .ok_or_else(|| Error::Refused("the query was chosen as a deadlock's victim. Try again.".into()))?;
+            session.each(&sql, &[], take).await
+        })
+    }
+
+    /// The rows of each result of one of our queries.
+    pub(super) fn results_in<const N: usize>(&self, sql: &str, database: Option<&str>) -> Result<[Vec<Row>; N]> {
+        let sql = render::in_database(sql, database).map_err(Error::Usage)?;
+        let mut results = self.pool.read(Patience::Endless, async |session| session.batch(&sql).await)?.into_iter();
+        Ok(std::array::from_fn(|_| results.next().unwrap_or_default()))
+    }
+
+    pub(super) fn has_table(&self, table: &ObjectName, database: Option<&str>) -> Result<bool> {
+        let (table, database) = locate(table, database)?;
+        let [found] = self.results_in(
+            &lexer::substitute(query("has_table"), &[("herd_table_name", &quote::pieces(&table))]),
+            database,
+        )?;
+        found.first().map_or(Ok(false), |row| row.flag("has_table"))
+    }
+
+    pub(super) fn databases_with_runs(&self) -> Result<Vec<String>> {
+        let names = self.pool.rows_if_allowed(query("other_databases"))?.unwrap_or_default();
+        let mut names = names.iter().map(|row| row.text("name")).collect::<Result<Vec<_>>>()?;
+        names.retain(|name| self.results_in(query("has_runs"), Some(name)).is_ok_and(|[runs]| !runs.is_empty()));
+        Ok(names)
+    }
+}
+
+impl Catalog for SqlServer {
+    fn rows(&self, query: &str, database: Option<&str>) -> Result<Table> {
+        let (mut table, mut result) = (Table::default(), None);
+        self.each_in(query, database, |row| {
+            if *result.get_or_insert(row.result_index()) != row.result_index() {
+                return Err(Error::usage("the query returns several results, so it is not clear which is meant"));
+            }
+            if table.columns.is_empty() {
+                table.columns = row.columns().iter().map(|column| column.name().to_owned()).collect();
+            }
+            table.push(row.cells().map(|(_, data)| values::value(data)).collect::<Result<_>>()?)
+        })?;
+        Ok(table)
+    }
+
+    fn probe(&self, query: &str) -> Result<()> {
+        self.each_in(query, None, |_| Ok(()))
+    }
+
+    fn key(&self, key: &KeyQuery) -> Result<Key> {
+        let (table, database) = locate(&key.table, key.database)?;
+        let names = [("herd_table_name", &*quote::pieces(&table)), ("herd_key_name", &quote::pieces(key.name))];
+        let [columns, counts] = self.results_in(&key.fill(query("key"), &table, &names), database)?;
+        let (Some(column), Some(counts)) = (columns.first(), counts.first()) else {
+            return Err(Error::usage(format!("{table} is not a table or view with a column {}", key.column)));
+        };
+        let name = column.text("type_name")?;
+        let [length, digits, scale]: [i32; 3] =
+            [column.number("max_length")?, column.number("digits")?, column.number("scale")?];
+        let sql_type = match name.as_str() {
+            "tinyint" | "smallint" | "int" | "bigint" => None,
+            "decimal" | "numeric" | "money" | "smallmoney" => Some(format!("decimal({digits}, {scale})")),
+            "date" | "datetime" | "smalldatetime" | "uniqueidentifier" => Some(name.clone()),
+            "datetime2" | "datetimeoffset" | "time" => Some(format!("{name}({scale})")),
+            "char" | "varchar" | "nchar" | "nvarchar" if length < 0 => Some(format!("{name}(max)")),
+            "char" | "varchar" => Some(format!("{name}({length})")),
+            "nchar" | "nvarchar" => Some(format!("{name}({})", length / 2)),
+            _ => {
+                return Err(Error::usage(format!(
+                    "a key must be an integer, decimal, date, time, string or uniqueidentifier, and {} is {name}",
+                    key.column
+                )));
+            }
+        };
+        Ok(Key {
+            sql_type,
+            collation: column.maybe_text("other_collation")?.filter(|_| !name.starts_with('n')),
+            is_nullable: column.flag("is_nullable")?,
+            is_indexed: column.flag("is_indexed")?,
+            rows: counts.number("row_count")?,
+            nulls: counts.number("null_count")?,
+        })
+    }
+
+    fn key_parts(&self, key: &KeyQuery, facts: &Key, parts: u64) -> Result<Vec<KeyPart>> {
+        let (table, database) = locate(&key.table, key.database)?;
+        let sizes = [
+            ("herd_parts", &*parts.to_string()),
+            ("herd_rows", &format!("CAST({} AS bigint)", facts.rows)),
+            ("herd_type", facts.sql_type.as_deref().unwrap_or("bigint")),
+        ];
+        let end = |row: &Row, column| {
+            Ok::<_, Error>(match (values::value(row.get_column_data(column)?)?, &facts.sql_type) {
+                (value, Some(sql_type)) if value != Value::Null => {
+                    Value::Typed { sql_type: sql_type.clone(), text: value.to_string() }
+                }
+                (value, _) => value,
+            })
+        };
+        let mut parts = Vec::new();
+        self.each_in(&key.fill(query("key_parts"), &table, &sizes), database, |row| {
+            parts.push(KeyPart {
+                first: end(&row, "first_key")?,
+                last: end(&row, "last_key")?,
+                rows: row.number("row_count")?,
+            });
+            Ok(())
+        })?;
+        Ok(parts)
+    }
+
+    fn status_rows(
+        &self,
+        database: Option<&str>,
+        table: &ObjectName,
+        procedures: &BTreeSet<&str>,
+    ) -> Result<Option<StatusRows>> {
+        match self.has_table(table, database) {
+            Ok(true) => {}
+            // A database that cannot be opened yet is for its task to report.
+            Ok(false) | Err(Error::Server(_)) => return Ok(None),
+            Err(error) => return Err(error),
+        }
+        let (quoted, home) = locate(table, database)?;
+        let [rows] = self.results_in(&lexer::substitute(query("logged_names"), &[("herd_table", &quoted)]), home).map_err(|error| match error {
+            Error::Server(error) => Error::usage(format!("{quoted} cannot be read as a classic status table: {error}. To ignore it, add `status_table = false` to the plan.")),
+            other => other,
+        })?;
+        let [modules] = self.results_in(query("definitions"), database)?;
+        let rows = rows.iter().map(|row| row.text("name")).collect::<Result<Vec<_>>>()?;
+        let modules = modules
+            .iter()
+            .map(|row| Ok((row.text("name")?, row.maybe_text("definition")?)))
+            .collect::<Result<Vec<_>>>()?;
+        Ok(Some(loggers::status_rows(table.last(), &rows, &modules, procedures)))
+    }
+
+    fn usual_times(&self, plan: &str, before: Option<RunId>) -> Result<UsualTimes> {
+        if !self.is_installed()? {
+            return Ok(UsualTimes::new());
+        }
+        self.pool.read(Patience::Endless, async |session| {
+            let mut times = UsualTimes::new();
+            session
+                .each(log_query("usual_times"), &[&plan, &before.map_or(i32::MAX, |run| run.0)], |row| {
+                    record::add_usual_time(&mut times, &row)
+                })
+                .await?;
+            Ok(times)
+        })
+    }
+}

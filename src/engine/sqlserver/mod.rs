@@ -1,0 +1,255 @@
+//! SQL Server. The run lives in the `herd` schema, whose procedures in `sql/sqlserver` hold all its
+//! rules; this side stores plans, passes on orders, and hosts workers where Agent does not.
+
+mod activity;
+mod catalog;
+mod classic;
+mod classic_jobs;
+mod doctor;
+mod host;
+mod loggers;
+mod pool;
+mod render;
+pub mod schema;
+mod session;
+mod steer;
+mod store;
+mod values;
+
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::time::Duration;
+
+use self::host::Hosts;
+use self::pool::Pool;
+use self::session::{Call, Patience};
+use super::record::{self, Record};
+use super::{ClassicOrder, Engine, Finding, Reply, Server, Steer, check_version, no_such_run, queries};
+use crate::connect;
+use crate::error::{Error, Result};
+use crate::model::{
+    Activities, Changes, ClassicLog, JobId, Needs, Orphan, Run, RunId, RunSpec, TaskDetail, TaskNo, Via,
+};
+use crate::sql::Dialect;
+use crate::sql::name::ObjectName;
+
+/// What `sp_start_job` and `sp_stop_job` send the client when Agent refuses, whatever T-SQL does about it.
+const AGENT_REFUSED: i32 = 22022;
+
+pub struct SqlServer {
+    pool: Arc<Pool>,
+    hosts: Hosts,
+    is_checked: AtomicBool,
+}
+
+fn log_query(name: &str) -> &'static str {
+    queries::named(include_str!("../../../sql/sqlserver/queries/log.sql"), name)
+}
+
+fn server_query(name: &str) -> &'static str {
+    queries::named(include_str!("../../../sql/sqlserver/queries/server.sql"), name)
+}
+
+impl SqlServer {
+    pub fn new(server: connect::Server) -> Result<Self> {
+        let pool = Arc::new(Pool::new(server)?);
+        Ok(Self { hosts: Hosts::new(pool.clone()), pool, is_checked: AtomicBool::new(false) })
+    }
+
+    /// The pool, once the schema is known to be there.
+    fn log(&self) -> Result<&Pool> {
+        if self.is_checked.load(Ordering::Relaxed) || self.is_installed()? {
+            Ok(&self.pool)
+        } else {
+            Err(Error::NotInstalled(self.place()))
+        }
+    }
+
+    fn run(&self, run: RunId) -> Result<Run> {
+        let rows = self.log()?.rows(log_query("run"), &[&run.0])?;
+        record::run(rows.first().ok_or_else(|| no_such_run(run, &self.place()))?)
+    }
+
+    fn own_orphans(&self, only: Option<&JobId>) -> Result<Vec<Orphan>> {
+        let mut call = Call::new("herd.list_orphans");
+        if let Some(job) = only {
+            call = call.with("@job_id", job.0.clone()).with("@deletes", true);
+        }
+        let orphan = |row: &tiberius::Row| {
+            Ok(Orphan {
+                job: JobId(row.text("job_id")?),
+                name: row.text("name")?,
+                is_classic: false,
+                run: row.maybe_number("run_id")?.map(RunId),
+                age: Duration::from_secs(row.number("age_seconds").unwrap_or(0)),
+                error: row.maybe_text("error_message")?,
+            })
+        };
+        self.pool.call(&call)?.rows.iter().map(orphan).collect()
+    }
+}
+
+impl Engine for SqlServer {
+    fn dialect(&self) -> Dialect {
+        Dialect::TSql
+    }
+
+    fn place(&self) -> String {
+        self.pool.place()
+    }
+
+    fn is_installed(&self) -> Result<bool> {
+        let row = self.pool.row(log_query("version"), &[])?;
+        self.pool.name_database(row.text("database_name")?);
+        let is_installed = check_version(row.maybe_number("version")?, &self.place())?;
+        self.is_checked.store(is_installed, Ordering::Relaxed);
+        Ok(is_installed)
+    }
+
+    fn install(&self) -> Result<()> {
+        self.is_installed()?;
+        self.pool.change(async |session| session.batch(&schema::install_script()).await.map(drop))
+    }
+
+    fn uninstall(&self) -> Result<()> {
+        self.log()?;
+        if self.agent_obstacle()?.is_none() && !self.own_orphans(None)?.is_empty() {
+            return Err(Error::Refused("jobs of sqlherd are left in msdb, and could not be found without the schema. Run `sqlherd clean` first.".into()));
+        }
+        self.is_checked.store(false, Ordering::Relaxed);
+        self.pool.change(async |session| session.batch(&schema::uninstall_script()).await.map(drop))
+    }
+
+    fn prunable(&self, age: Duration) -> Result<Vec<RunId>> {
+        // A century keeps DATEADD within its range.
+        let minutes = age.as_secs().div_ceil(60).min(100 * 365 * 24 * 60) as i32;
+        self.log()?
+            .rows(log_query("prunable"), &[&minutes])?
+            .iter()
+            .map(|row| row.number("run_id").map(RunId))
+            .collect()
+    }
+
+    fn prune(&self, run: RunId) -> Result<bool> {
+        Ok(self.log()?.call(&Call::new("herd.prune_run").with("@run_id", run.0).out("@count"))?.output("@count") == 1)
+    }
+
+    fn doctor(&self, workers: u32) -> Result<Vec<Finding>> {
+        self.examine(workers)
+    }
+
+    fn launch(&self, spec: &RunSpec, via: Option<Via>) -> Result<(RunId, Reply)> {
+        self.store_and_start(spec, via)
+    }
+
+    fn steer(&self, run: RunId, order: &Steer) -> Result<Reply> {
+        self.give(run, order)
+    }
+
+    fn attend(&self, run: RunId) -> Result<bool> {
+        if self.hosted().contains(&run) {
+            return Ok(false);
+        }
+        match self.log()?.call(&Call::new("herd.attend").with("@run_id", run.0).out("@is_settling")) {
+            Err(Error::Server(error)) if error.number == Some(AGENT_REFUSED) => Ok(true),
+            answer => Ok(answer?.output("@is_settling") == 1),
+        }
+    }
+
+    fn hosted(&self) -> Vec<RunId> {
+        self.hosts.hosted()
+    }
+
+    fn runs(&self, limit: u32, only_mine: bool) -> Result<Vec<Run>> {
+        let limit = i32::try_from(limit).unwrap_or(i32::MAX);
+        self.log()?.rows(log_query("runs"), &[&limit, &only_mine])?.iter().map(record::run).collect()
+    }
+
+    fn changes(&self, run: RunId, since: i64) -> Result<Changes> {
+        let call = Call::new("herd.read_changes").with("@run_id", run.0).with("@since", since);
+        let changes = self.log()?.read(if since == 0 { Patience::Endless } else { Patience::Poll }, async |session| {
+            let mut changes = None::<Changes>;
+            let take = |row: tiberius::Row| {
+                match (&mut changes, row.columns().get(1).map(|column| column.name())) {
+                    (None, _) => {
+                        changes = Some(Changes {
+                            run: record::run(&row)?,
+                            is_supervised: row.flag("is_supervised")?,
+                            tasks: Vec::new(),
+                            attempts: Vec::new(),
+                        })
+                    }
+                    (Some(changes), Some("attempt_no")) => changes.attempts.push(record::attempt(&row)?),
+                    (Some(changes), _) => changes.tasks.push(record::task(&row)?),
+                }
+                Ok(())
+            };
+            session.stream(&call, take).await?;
+            Ok(changes)
+        });
+        changes?.ok_or_else(|| no_such_run(run, &self.place()))
+    }
+
+    fn needs(&self, run: RunId) -> Result<Needs> {
+        self.log()?.read(Patience::Endless, async |session| {
+            let mut links = Vec::new();
+            session.each(log_query("links"), &[&run.0], |row| record::link(&row).map(|link| links.push(link))).await?;
+            Ok(Needs::from_links(links))
+        })
+    }
+
+    fn detail(&self, run: RunId, task: TaskNo) -> Result<TaskDetail> {
+        let [work, locks, texts] = self.log()?.results(log_query("detail"), &[&run.0, &task.0])?;
+        Ok(TaskDetail {
+            locks: locks.iter().map(record::lock).collect::<Result<_>>()?,
+            earlier_texts: texts.iter().map(record::earlier_text).collect::<Result<_>>()?,
+            ..record::detail(work.first().ok_or_else(|| no_such_run(run, &self.place()))?)?
+        })
+    }
+
+    fn activity(&self, run: RunId) -> Result<Activities> {
+        activity::read(self.log()?, run)
+    }
+
+    fn server(&self) -> Option<&dyn Server> {
+        Some(self)
+    }
+}
+
+impl Server for SqlServer {
+    fn other_databases(&self) -> Result<Vec<String>> {
+        self.databases_with_runs()
+    }
+
+    fn procedures(&self) -> Result<Vec<(String, String)>> {
+        self.pool
+            .rows(catalog::query("procedures"), &[])?
+            .iter()
+            .map(|row| Ok((row.text("schema_name")?, row.text("name")?)))
+            .collect()
+    }
+
+    fn orphans(&self) -> Result<Vec<Orphan>> {
+        if !self.facts()?.has_agent() {
+            return Ok(Vec::new());
+        }
+        let own = if self.is_installed()? { self.own_orphans(None)? } else { Vec::new() };
+        Ok([own, classic_jobs::orphans(&self.pool)?].concat())
+    }
+
+    fn delete_orphan(&self, orphan: &Orphan) -> Result<bool> {
+        if orphan.is_classic {
+            classic_jobs::delete(&self.pool, &orphan.job)
+        } else {
+            Ok(!self.own_orphans(Some(&orphan.job))?.is_empty())
+        }
+    }
+
+    fn classic_log(&self, table: &ObjectName) -> Result<ClassicLog> {
+        classic::read(self, table)
+    }
+
+    fn steer_classic(&self, table: &ObjectName, procedure: &str, order: &ClassicOrder) -> Result<()> {
+        classic::steer(self, table, procedure, order)
+    }
+}

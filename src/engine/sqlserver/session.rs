@@ -1,0 +1,186 @@
+//! One connection, and the few shapes of request that are sent on it. Every reply is read to its
+//! end, because that is where tiberius reports an error.
+
+use std::time::Duration;
+
+use futures_util::TryStreamExt;
+use tiberius::error::Error as Tds;
+use tiberius::{ColumnData, Command, CommandItem, IntoSql, Row, ToSql, TokenRow};
+
+use crate::connect::Client;
+use crate::error::{Error, Result};
+use crate::model::SqlError;
+
+/// The numbers that the schema's own procedures raise.
+const WRONG_CALL: u32 = 51000;
+const NOT_ALLOWED: u32 = 51003;
+
+pub struct Session(pub Client);
+
+/// How long a request may take before its connection is given up.
+#[derive(Debug, Clone, Copy)]
+pub enum Patience {
+    /// A small read that will be made again.
+    Poll,
+    /// Work that grows with the run, or is the user's own. TCP keepalive notices a dead peer.
+    Endless,
+}
+
+impl Patience {
+    pub async fn bound<T>(self, request: impl Future<Output = Result<T>>) -> Result<T> {
+        const POLL: Duration = Duration::from_secs(30);
+        match self {
+            Self::Endless => request.await,
+            Self::Poll => tokio::time::timeout(POLL, request).await.unwrap_or_else(|_| {
+                Err(Error::Unreachable(format!("the server did not answer within {} s", POLL.as_secs())))
+            }),
+        }
+    }
+}
+
+/// A call of a procedure, by name and with named parameters.
+#[derive(Debug, Clone)]
+pub struct Call {
+    procedure: &'static str,
+    inputs: Vec<(&'static str, ColumnData<'static>)>,
+    outputs: Vec<&'static str>,
+}
+
+#[derive(Debug, Default)]
+pub struct Answer {
+    pub rows: Vec<Row>,
+    outputs: Vec<(String, i32)>,
+}
+
+/// Lets a value that is already column data be bound.
+struct Bound(ColumnData<'static>);
+
+impl IntoSql<'static> for Bound {
+    fn into_sql(self) -> ColumnData<'static> {
+        self.0
+    }
+}
+
+impl Call {
+    pub fn new(procedure: &'static str) -> Self {
+        Self { procedure, inputs: Vec::new(), outputs: Vec::new() }
+    }
+
+    pub fn with(mut self, name: &'static str, value: impl IntoSql<'static>) -> Self {
+        self.inputs.push((name, value.into_sql()));
+        self
+    }
+
+    /// An output parameter, read as an `int`.
+    pub fn out(mut self, name: &'static str) -> Self {
+        self.outputs.push(name);
+        self
+    }
+}
+
+impl Answer {
+    /// NULL reads as 0.
+    pub fn output(&self, name: &str) -> i32 {
+        self.outputs.iter().find(|(known, _)| known == name).map_or(0, |(_, value)| *value)
+    }
+}
+
+impl Session {
+    /// Sends a plain batch, whose temporary tables last. Gives the rows of each result.
+    pub async fn batch(&mut self, sql: &str) -> Result<Vec<Vec<Row>>> {
+        Ok(self.0.simple_query(sql).await?.into_results().await?)
+    }
+
+    /// Runs one of our queries, giving `values` in turn to its variables marked `-- bound`.
+    pub async fn results(&mut self, sql: &str, values: &[&dyn ToSql]) -> Result<Vec<Vec<Row>>> {
+        Ok(self.0.query(bind(sql, values.len()), values).await?.into_results().await?)
+    }
+
+    /// As [`Session::results`], without holding the rows.
+    pub async fn each(
+        &mut self,
+        sql: &str,
+        values: &[&dyn ToSql],
+        mut take: impl FnMut(Row) -> Result<()>,
+    ) -> Result<()> {
+        let mut rows = self.0.query(bind(sql, values.len()), values).await?.into_row_stream();
+        while let Some(row) = rows.try_next().await? {
+            take(row)?;
+        }
+        Ok(())
+    }
+
+    /// Runs a batch and drops its rows as they come.
+    pub async fn drain(&mut self, sql: &str) -> tiberius::Result<()> {
+        self.0.simple_query(sql).await?.try_for_each(async |_| Ok(())).await
+    }
+
+    pub async fn call(&mut self, call: &Call) -> Result<Answer> {
+        let mut rows = Vec::new();
+        let keep = |row| {
+            rows.push(row);
+            Ok(())
+        };
+        let outputs = self.stream(call, keep).await?;
+        Ok(Answer { rows, outputs })
+    }
+
+    pub async fn stream(&mut self, call: &Call, mut take: impl FnMut(Row) -> Result<()>) -> Result<Vec<(String, i32)>> {
+        let mut command = Command::new(call.procedure);
+        call.inputs.iter().for_each(|(name, value)| command.bind_param(*name, Bound(value.clone())));
+        call.outputs.iter().for_each(|name| command.bind_out_param(*name, None::<i32>));
+        let (mut items, mut outputs) = (command.exec(&mut self.0).await?, Vec::new());
+        while let Some(item) = items.try_next().await? {
+            match item {
+                CommandItem::Row(row) => take(row)?,
+                CommandItem::ReturnValue(value) => outputs.extend(
+                    super::values::integer(value.data()).map(|number| (value.name().to_owned(), number as i32)),
+                ),
+                _ => {}
+            }
+        }
+        Ok(outputs)
+    }
+
+    /// Fills a temporary table.
+    pub async fn load(&mut self, table: &str, rows: impl IntoIterator<Item = TokenRow<'_>>) -> Result<()> {
+        let mut rows = rows.into_iter().peekable();
+        if rows.peek().is_some() {
+            let mut load = self.0.bulk_insert(table).await?;
+            for row in rows {
+                load.send(row).await?;
+            }
+            load.finalize().await?;
+        }
+        Ok(())
+    }
+}
+
+fn bind(sql: &str, values: usize) -> String {
+    (1..=values).fold(sql.to_owned(), |sql, n| sql.replacen("= NULL; -- bound", &format!("= @P{n};"), 1))
+}
+
+pub fn server_error(token: &tiberius::error::TokenError) -> SqlError {
+    SqlError {
+        number: Some(token.code() as i32),
+        message: token.message().to_owned(),
+        procedure: Some(token.procedure().to_owned()).filter(|name| !name.is_empty()),
+        line: Some(token.line() as i32).filter(|&line| line > 0),
+    }
+}
+
+impl From<Tds> for Error {
+    fn from(error: Tds) -> Self {
+        match error {
+            Tds::Server(token) if token.code() == WRONG_CALL => Self::Usage(token.message().to_owned()),
+            Tds::Server(token) if token.code() == NOT_ALLOWED => Self::Refused(token.message().to_owned()),
+            Tds::Server(token) if token.class() >= 20 => {
+                Self::Unreachable(format!("the server ended the connection: {}", token.message()))
+            }
+            Tds::Server(token) => Self::Server(server_error(&token)),
+            Tds::Io { message, .. } => Self::Unreachable(format!("the connection was lost ({message})")),
+            Tds::Protocol(message) => Self::Unreachable(format!("the connection broke ({message})")),
+            other => Self::Refused(other.to_string()),
+        }
+    }
+}

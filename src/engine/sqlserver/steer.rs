@@ -1,0 +1,155 @@
+//! Launching a run and giving it orders, with the choice of host that waking it needs.
+
+use std::collections::BTreeMap;
+
+use tiberius::IntoRow;
+
+use super::session::{Answer, Call};
+use super::{AGENT_REFUSED, SqlServer, log_query, render, server_query, store};
+use crate::engine::{Engine, Reply, Retry, Steer};
+use crate::error::{Error, Result};
+use crate::model::{AttemptId, RunId, RunSpec, Via};
+
+/// What `herd.wake` raises when it has paused a run that Agent would not take.
+const NOT_WOKEN: i32 = 51001;
+
+impl SqlServer {
+    /// Why Agent cannot be used, if that can be told without starting a job.
+    pub(super) fn agent_obstacle(&self) -> Result<Option<String>> {
+        if !self.facts()?.has_agent() {
+            return Ok(Some("This edition of SQL Server has no Agent".into()));
+        }
+        let is_allowed = self.pool.rows_if_allowed(server_query("agent_rights"))?.is_some();
+        Ok((!is_allowed).then(|| "This login may not create Agent jobs (`sqlherd doctor` has the GRANT)".into()))
+    }
+
+    pub(super) fn store_and_start(&self, spec: &RunSpec, via: Option<Via>) -> Result<(RunId, Reply)> {
+        let run = RunId(self.log()?.call(&store::create(spec))?.output("@run_id"));
+        let start = |via: Via| {
+            self.pool.call(&Call::new("herd.start_run").with("@run_id", run.0).with("@via", via.word())).map(drop)
+        };
+        let started = self
+            .pool
+            .change(async |session| store::load(session, run, spec).await)
+            .and_then(|()| self.wake(run, via, Via::Agent, start, start));
+        match started {
+            Ok(notice) => Ok((run, Reply { tasks: spec.tasks.len() as u32, notice })),
+            Err(Error::Unreachable(why)) => Err(Error::Unreachable(format!(
+                "{why}. Run {run} has started whole or not at all: `sqlherd runs` shows which."
+            ))),
+            Err(error) => {
+                // It is still a draft unless the error came after its start; `prune` finds a draft that stays.
+                if self.run(run).is_err() {
+                    _ = self.prune(run);
+                }
+                Err(error)
+            }
+        }
+    }
+
+    /// Makes a run live with `first`. Unless a host was asked for, Agent's refusal is met with `again`
+    /// on direct connections, and the notice says so.
+    fn wake(
+        &self,
+        run: RunId,
+        asked: Option<Via>,
+        usual: Via,
+        first: impl FnOnce(Via) -> Result<()>,
+        again: impl FnOnce(Via) -> Result<()>,
+    ) -> Result<Option<String>> {
+        let _no_host_leaves = self.hosts.hold();
+        let wanted = asked.unwrap_or(usual);
+        let obstacle = if wanted == Via::Agent { self.agent_obstacle()? } else { None };
+        let refuse = |why: &str| {
+            Error::Refused(format!(
+                "{why}, so the run cannot go through Agent. With `--via direct` it runs on this program's connections."
+            ))
+        };
+        let obstacle = match obstacle {
+            Some(why) if asked.is_some() => return Err(refuse(&why)),
+            Some(why) => first(Via::Direct).map(|()| Some(why))?,
+            None => match first(wanted) {
+                Err(Error::Server(error)) if matches!(error.number, Some(AGENT_REFUSED | NOT_WOKEN)) => {
+                    let why = match error.message.strip_prefix("paused, because an Agent job could not be started: ") {
+                        Some(cause) => format!("Agent would not take a job ({cause})"),
+                        None => "SQL Server Agent is not running".to_owned(),
+                    };
+                    if asked.is_some() {
+                        return Err(refuse(&why));
+                    }
+                    again(Via::Direct).map(|()| Some(why))?
+                }
+                woken => woken.map(|()| None)?,
+            },
+        };
+        let state = self.run(run)?;
+        if state.via == Via::Direct && state.is_active() {
+            self.hosts.start(run)?;
+        }
+        let consequence =
+            "so the workers are connections from this program. The run ends if it exits or loses its connection.";
+        Ok(obstacle.filter(|_| state.via == Via::Direct).map(|why| format!("{why}, {consequence}")))
+    }
+
+    pub(super) fn give(&self, run: RunId, order: &Steer) -> Result<Reply> {
+        let on_run = |procedure| Call::new(procedure).with("@run_id", run.0);
+        let done = |call: Call| self.call_that_may_stop_jobs(&call).map(|_| Reply::default());
+        let resume = |via: Via| self.pool.call(&on_run("herd.resume_run").with("@via", via.word())).map(drop);
+        match order {
+            Steer::Kill(attempts) => {
+                let kill = |id: &AttemptId| {
+                    let call = on_run("herd.kill_attempt")
+                        .with("@task_no", id.task.0)
+                        .with("@attempt_no", id.number)
+                        .out("@count");
+                    Ok(self.call_that_may_stop_jobs(&call)?.map_or(1, |answer| answer.output("@count") as u32))
+                };
+                Ok(Reply { tasks: attempts.iter().map(kill).sum::<Result<_>>()?, notice: None })
+            }
+            Steer::Retry(Retry { tasks, correction, via }) => {
+                let (sql_text, script_text) = correction.as_ref().map(render::work).unwrap_or_default();
+                let corrected = correction.as_ref().and(tasks.first()).map(|id| id.task.0);
+                let call = on_run("herd.retry_tasks")
+                    .with("@task_no", corrected)
+                    .with("@sql_text", sql_text)
+                    .with("@script_text", script_text);
+                // Agent is asked only once tasks are queued, so after its refusal they all are.
+                let mut count = tasks.len() as u32;
+                let retry =
+                    |via: Via| self.on_choice(tasks, call.with("@via", via.word())).map(|queued| count = queued);
+                let notice = self.wake(run, *via, self.run(run)?.via, retry, resume)?;
+                Ok(Reply { tasks: count, notice })
+            }
+            Steer::Skip(tasks) => {
+                let tasks: Vec<_> = tasks.iter().map(|&task| AttemptId { task, number: 0 }).collect();
+                Ok(Reply { tasks: self.on_choice(&tasks, on_run("herd.skip_tasks"))?, notice: None })
+            }
+            Steer::Resume(via) => {
+                Ok(Reply { tasks: 0, notice: self.wake(run, *via, self.run(run)?.via, resume, resume)? })
+            }
+            Steer::Pause => done(on_run("herd.pause_run")),
+            Steer::Stop => done(on_run("herd.stop_run")),
+            Steer::Abort => done(on_run("herd.stop_run").with("@abort", true)),
+            Steer::Resize(workers) => done(on_run("herd.resize_run").with("@parallel", *workers as i32)),
+        }
+    }
+
+    /// `None` if Agent said that a job had already stopped, which comes after the order is committed.
+    fn call_that_may_stop_jobs(&self, call: &Call) -> Result<Option<Answer>> {
+        match self.log()?.call(call) {
+            Err(Error::Server(error)) if error.number == Some(AGENT_REFUSED) => Ok(None),
+            answer => answer.map(Some),
+        }
+    }
+
+    /// Calls a procedure that reads `#herd_choice`, and gives its `@count`.
+    fn on_choice(&self, tasks: &[AttemptId], call: Call) -> Result<u32> {
+        let (call, choice) =
+            (call.out("@count"), tasks.iter().map(|id| (id.task.0, id.number)).collect::<BTreeMap<_, _>>());
+        self.log()?.change(async |session| {
+            session.batch(log_query("stage_choice")).await?;
+            session.load("#herd_choice", choice.iter().map(|(&task, &number)| (task, number).into_row())).await?;
+            Ok(session.call(&call).await?.output("@count") as u32)
+        })
+    }
+}

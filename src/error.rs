@@ -1,0 +1,55 @@
+//! Everything that can go wrong, and the exit status that each kind maps to.
+
+use crate::model::SqlError;
+use crate::plan::Mistake;
+
+pub type Result<T, E = Error> = std::result::Result<T, E>;
+
+#[derive(Debug, thiserror::Error)]
+pub enum Error {
+    /// The call was wrong, and nothing was done.
+    #[error("{0}")]
+    Usage(String),
+    /// A plan, script or CSV file was wrong, and nothing ran.
+    #[error(transparent)]
+    Input(#[from] Box<Mistake>),
+    /// No connection could be made, or one was lost. Trying again may help.
+    #[error("{0}")]
+    Unreachable(String),
+    /// The server or file was reached, and said no.
+    #[error("{0}")]
+    Refused(String),
+    #[error("the server refused: {0}")]
+    Server(SqlError),
+    #[error("sqlherd is not installed in {0}. `sqlherd install` installs it.")]
+    NotInstalled(String),
+    #[error(transparent)]
+    Io(#[from] std::io::Error),
+}
+
+/// The documented exit statuses.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Exit {
+    Success = 0,
+    TasksFailed = 1,
+    WrongCall = 2,
+    ServerRefused = 3,
+    WindowClosed = 4,
+    /// A fault in sqlherd itself, as Rust reports a panic.
+    Crashed = 101,
+    /// The user left before the run's outcome was known.
+    Interrupted = 130,
+}
+
+impl Error {
+    pub fn usage(message: impl Into<String>) -> Self {
+        Self::Usage(message.into())
+    }
+
+    pub fn exit(&self) -> Exit {
+        match self {
+            Self::Usage(_) | Self::Input(_) | Self::Io(_) => Exit::WrongCall,
+            Self::Unreachable(_) | Self::Refused(_) | Self::Server(_) | Self::NotInstalled(_) => Exit::ServerRefused,
+        }
+    }
+}

@@ -1,0 +1,20 @@
+//! The words that every other part shares: what is launched, and what is known of a run.
+
+mod activity;
+mod classic;
+mod ids;
+mod needs;
+mod record;
+mod rerun;
+mod snapshot;
+mod spec;
+mod status;
+
+pub use activity::{Activities, Blocker, Request, ThreadWait, Wait};
+pub use classic::{ClassicJob, ClassicLog, ClassicRow, ClassicStatus, Liveness};
+pub use ids::{AttemptId, JobId, RunId, TaskNo};
+pub use needs::{Gate, Needs};
+pub use record::{Attempt, Changes, Orphan, Run, SqlError, Task, TaskDetail, between};
+pub use snapshot::{Counts, Snapshot};
+pub use spec::{Batch, Binding, Policy, Repeat, RunSpec, Script, TaskSpec, Value, Work};
+pub use status::{OnFailure, RunStatus, SkipReason, Status, Via};

@@ -1,0 +1,205 @@
+//! The rows of the log, as an engine reports them. Every time is the server's.
+
+use std::fmt;
+use std::time::Duration;
+
+use chrono::{DateTime, Utc};
+
+use super::{AttemptId, JobId, OnFailure, RunId, RunStatus, SkipReason, Status, TaskNo, Via};
+
+/// The time from one moment to another, or zero if the server's clock was set back between them.
+pub fn between(from: DateTime<Utc>, to: DateTime<Utc>) -> Duration {
+    (to - from).to_std().unwrap_or_default()
+}
+
+#[derive(Debug, Clone, PartialEq)]
+pub struct Run {
+    pub id: RunId,
+    pub name: String,
+    pub status: RunStatus,
+    pub via: Via,
+    pub parallel: u32,
+    pub chunk: Option<u32>,
+    pub on_failure: OnFailure,
+    pub launched_by: String,
+    /// Whether the viewer launched it.
+    pub is_mine: bool,
+    pub launched_at: DateTime<Utc>,
+    /// When its first task started.
+    pub started_at: Option<DateTime<Utc>>,
+    pub ended_at: Option<DateTime<Utc>>,
+    /// When `stop_after` pauses it.
+    pub window_ends_at: Option<DateTime<Utc>>,
+    /// Why it is held, paused or was ended early.
+    pub note: Option<String>,
+    pub tasks: u32,
+    pub pending: u32,
+    pub busy: u32,
+    pub succeeded: u32,
+    /// Numbers the changes to it and to its tasks.
+    pub change: i64,
+    /// Workers and supervisors whose jobs or connections are not yet cleared away.
+    pub workers: u32,
+    /// Since when a worker has been asked for without starting.
+    pub awaits_worker_since: Option<DateTime<Utc>>,
+    /// The server's clock when this was read.
+    pub now: DateTime<Utc>,
+}
+
+#[derive(Debug, Clone, PartialEq)]
+pub struct Task {
+    pub no: TaskNo,
+    pub name: String,
+    pub position: u32,
+    pub status: Status,
+    pub skip_reason: Option<SkipReason>,
+    pub attempts: i32,
+    pub is_transaction: bool,
+    pub is_repeat: bool,
+    /// When `retry_delay` lets it start again.
+    pub not_before: Option<DateTime<Utc>>,
+}
+
+#[derive(Debug, Clone, PartialEq)]
+pub struct Attempt {
+    pub id: AttemptId,
+    pub status: Status,
+    /// The worker's slot, from 1.
+    pub lane: u32,
+    pub session: Option<i32>,
+    pub started_at: DateTime<Utc>,
+    pub ended_at: Option<DateTime<Utc>>,
+    pub rows: Option<i64>,
+    pub error: Option<SqlError>,
+    /// Something to know that is not an error, such as that a `repeat` reached its limit.
+    pub note: Option<String>,
+    pub killed_by: Option<String>,
+    pub rerun_by: Option<String>,
+}
+
+#[derive(Debug, Clone, Default, PartialEq, serde::Serialize)]
+pub struct SqlError {
+    pub number: Option<i32>,
+    pub message: String,
+    pub procedure: Option<String>,
+    pub line: Option<i32>,
+}
+
+/// A run, with the tasks and attempts that changed after some change number.
+#[derive(Debug, Clone)]
+pub struct Changes {
+    pub run: Run,
+    pub tasks: Vec<Task>,
+    pub attempts: Vec<Attempt>,
+    /// Whether somebody holds the run's supervisor lock.
+    pub is_supervised: bool,
+}
+
+/// What is too large to carry for every task.
+#[derive(Debug, Clone, Default, PartialEq)]
+pub struct TaskDetail {
+    /// Its SQL, or its job's name.
+    pub text: String,
+    pub is_job: bool,
+    /// The values of its parameters.
+    pub binding: Option<String>,
+    pub database: Option<String>,
+    pub timeout: Option<Duration>,
+    /// Each lock that it takes, and the run that holds it now.
+    pub locks: Vec<(String, Option<RunId>)>,
+    /// The SQL of attempts made before it was corrected, by attempt number.
+    pub earlier_texts: Vec<(i32, String)>,
+}
+
+/// A job left behind in msdb.
+#[derive(Debug, Clone, PartialEq)]
+pub struct Orphan {
+    pub job: JobId,
+    pub name: String,
+    /// Whether the classic scripts made it.
+    pub is_classic: bool,
+    pub run: Option<RunId>,
+    pub age: Duration,
+    pub error: Option<String>,
+}
+
+impl Run {
+    pub fn elapsed(&self) -> Option<Duration> {
+        Some(between(self.started_at?, self.ended_at.unwrap_or(self.now)))
+    }
+
+    pub fn chunk_of(&self, task: &Task) -> Option<u32> {
+        self.chunk.map(|size| task.position.div_ceil(size))
+    }
+
+    /// Whether it is paused, with nothing running, because its `stop_after` has passed.
+    pub fn is_out_of_window(&self) -> bool {
+        self.is_drained() && self.window_ends_at.is_some_and(|end| end <= self.now)
+    }
+
+    pub fn is_drained(&self) -> bool {
+        self.status == RunStatus::Paused && self.busy == 0
+    }
+
+    /// Whether it has work for workers to do or finish.
+    pub fn is_active(&self) -> bool {
+        self.status.is_live() && !self.is_drained()
+    }
+
+    /// What an onlooker should know about why it is not moving.
+    pub fn remark(&self) -> Option<String> {
+        let waited = self.awaits_worker_since.map(|since| between(since, self.now)).filter(|wait| wait.as_secs() >= 10);
+        let host = if self.via == Via::Agent { "SQL Server Agent" } else { "the host" };
+        let late = waited.filter(|_| self.is_active()).map(|_| format!("{host} has not started a worker after 10 s"));
+        self.note.clone().or(late)
+    }
+}
+
+impl Orphan {
+    /// What made it.
+    pub fn origin(&self) -> String {
+        match self.run {
+            Some(run) => format!("run {run}"),
+            None if self.is_classic => "classic".into(),
+            None => "a deleted run".into(),
+        }
+    }
+}
+
+impl Task {
+    /// Its latest attempt, which names the state in which the user saw it.
+    pub fn latest(&self) -> AttemptId {
+        AttemptId { task: self.no, number: self.attempts }
+    }
+}
+
+impl Attempt {
+    pub fn elapsed(&self, now: DateTime<Utc>) -> Duration {
+        between(self.started_at, self.ended_at.unwrap_or(now))
+    }
+}
+
+impl SqlError {
+    pub fn plain(message: impl Into<String>) -> Self {
+        Self { message: message.into(), ..Self::default() }
+    }
+
+    /// `Msg 8134, procedure dbo.Check, line 3`, or as much of that as is known.
+    pub fn origin(&self) -> Option<String> {
+        let parts = [
+            self.number.map(|number| format!("Msg {number}")),
+            self.procedure.as_ref().map(|procedure| format!("procedure {procedure}")),
+            self.line.map(|line| format!("line {line}")),
+        ];
+        parts.into_iter().flatten().reduce(|origin, part| format!("{origin}, {part}"))
+    }
+}
+
+impl fmt::Display for SqlError {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self.origin() {
+            Some(origin) => write!(f, "{} ({origin})", self.message),
+            None => f.write_str(&self.message),
+        }
+    }
+}

@@ -1,0 +1,164 @@
+//! All that is known of one run, kept current at the cost of what changed.
+
+use std::collections::BTreeSet;
+use std::time::Duration;
+
+use super::{Attempt, AttemptId, Changes, Run, Status, Task, TaskNo};
+
+#[derive(Debug, Clone)]
+pub struct Snapshot {
+    pub run: Run,
+    tasks: Vec<Task>,
+    /// By task, oldest first.
+    attempts: Vec<Vec<Attempt>>,
+    counts: Counts,
+    busy: BTreeSet<TaskNo>,
+    /// The time that all ended attempts took together.
+    worked: Duration,
+}
+
+/// How many tasks have each status.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
+pub struct Counts([u32; Status::ALL.len()]);
+
+impl Counts {
+    pub fn of(&self, status: Status) -> u32 {
+        self.0[status as usize]
+    }
+
+    pub fn sum(&self, wanted: impl Fn(Status) -> bool) -> u32 {
+        self.iter().filter(|&(status, _)| wanted(status)).map(|(_, count)| count).sum()
+    }
+
+    /// The statuses that some task has.
+    pub fn iter(&self) -> impl DoubleEndedIterator<Item = (Status, u32)> + '_ {
+        Status::ALL.iter().map(|&status| (status, self.of(status))).filter(|&(_, count)| count > 0)
+    }
+
+    pub fn shift(&mut self, from: Option<Status>, to: Status) {
+        if let Some(from) = from {
+            self.0[from as usize] -= 1;
+        }
+        self.0[to as usize] += 1;
+    }
+}
+
+/// `5 succeeded, 1 failed`
+impl std::fmt::Display for Counts {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        let parts: Vec<_> =
+            self.iter().rev().map(|(status, n)| format!("{} {status}", crate::text::number(n))).collect();
+        f.write_str(&parts.join(", "))
+    }
+}
+
+impl Snapshot {
+    /// From the changes since change 0, which hold every task.
+    pub fn new(mut all: Changes) -> Self {
+        let mut tasks = std::mem::take(&mut all.tasks);
+        // A row that changes while it is read can come twice.
+        tasks.sort_by_key(|task| task.no);
+        tasks.dedup_by_key(|task| task.no);
+        let mut counts = Counts::default();
+        tasks.iter().for_each(|task| counts.shift(None, task.status));
+        let busy = tasks.iter().filter(|task| task.status.is_busy()).map(|task| task.no).collect();
+        let attempts = vec![Vec::new(); tasks.len()];
+        let mut snapshot = Self { run: all.run.clone(), tasks, attempts, counts, busy, worked: Duration::ZERO };
+        snapshot.apply(all);
+        snapshot
+    }
+
+    pub fn apply(&mut self, changes: Changes) {
+        self.run = changes.run;
+        for task in changes.tasks {
+            let Some(known) = self.tasks.get_mut(task.no.index()) else { continue };
+            self.counts.shift(Some(known.status), task.status);
+            if task.status.is_busy() {
+                self.busy.insert(task.no);
+            } else {
+                self.busy.remove(&task.no);
+            }
+            *known = task;
+        }
+        let took = |attempt: &Attempt| attempt.elapsed(attempt.started_at);
+        for attempt in changes.attempts {
+            let Some(known) = self.attempts.get_mut(attempt.id.task.index()) else { continue };
+            self.worked += took(&attempt);
+            match known.binary_search_by_key(&attempt.id, |known| known.id) {
+                Ok(at) => self.worked -= took(&std::mem::replace(&mut known[at], attempt)),
+                Err(at) => {
+                    known.reserve_exact(1);
+                    known.insert(at, attempt);
+                }
+            }
+        }
+    }
+
+    /// In plan order.
+    pub fn tasks(&self) -> &[Task] {
+        &self.tasks
+    }
+
+    pub fn task(&self, no: TaskNo) -> &Task {
+        &self.tasks[no.index()]
+    }
+
+    pub fn attempts(&self, no: TaskNo) -> &[Attempt] {
+        &self.attempts[no.index()]
+    }
+
+    pub fn attempt(&self, id: AttemptId) -> Option<&Attempt> {
+        self.attempts.get(id.task.index())?.iter().rfind(|attempt| attempt.id == id)
+    }
+
+    pub fn latest(&self, no: TaskNo) -> Option<&Attempt> {
+        self.attempts(no).last()
+    }
+
+    pub fn elapsed(&self, no: TaskNo) -> Option<Duration> {
+        self.latest(no).map(|attempt| attempt.elapsed(self.run.now))
+    }
+
+    pub fn counts(&self) -> Counts {
+        self.counts
+    }
+
+    /// The tasks that hold a slot.
+    pub fn busy(&self) -> impl Iterator<Item = TaskNo> + '_ {
+        self.busy.iter().copied()
+    }
+
+    /// How long the work so far would have taken one task at a time.
+    pub fn serial_time(&self) -> Duration {
+        let running = self.busy().filter_map(|no| self.latest(no)).filter(|attempt| attempt.ended_at.is_none());
+        self.worked + running.map(|attempt| attempt.elapsed(self.run.now)).sum::<Duration>()
+    }
+
+    /// A task's error, or else whatever explains its status.
+    pub fn remark(&self, no: TaskNo) -> Option<&str> {
+        let (task, latest) = (self.task(no), self.latest(no));
+        let error = latest.and_then(|attempt| attempt.error.as_ref()).map(|error| error.message.as_str());
+        let note = latest.and_then(|attempt| attempt.note.as_deref());
+        match task.skip_reason {
+            Some(reason) if latest.is_none_or(|attempt| attempt.status != Status::Skipped) => {
+                Some(reason.explanation())
+            }
+            _ => error.or(note),
+        }
+    }
+
+    /// Whether it was cut short with nothing to show that its work was undone.
+    pub fn may_have_committed(&self, no: TaskNo) -> bool {
+        self.task(no).status.was_cut_short() && !self.task(no).is_transaction
+    }
+
+    /// What became of the work of a task that was cut short.
+    pub fn aftermath(&self, no: TaskNo) -> Option<&'static str> {
+        let task = self.task(no);
+        task.status.was_cut_short().then_some(match (task.is_transaction, task.is_repeat) {
+            (true, false) => "Its transaction was rolled back.",
+            (true, true) => "Its last batch was rolled back; earlier batches are committed.",
+            (false, _) => "It may have committed part or all of its work.",
+        })
+    }
+}

@@ -1,0 +1,141 @@
+//! A run as it is launched: everything that can be known beforehand, as data.
+
+use std::fmt;
+use std::sync::Arc;
+use std::time::Duration;
+
+use serde::{Deserialize, Serialize};
+
+use super::{Needs, OnFailure};
+
+#[derive(Debug, Clone, Default)]
+pub struct RunSpec {
+    pub name: String,
+    pub parallel: u32,
+    /// Tasks to a chunk.
+    pub chunk: Option<u32>,
+    pub on_failure: OnFailure,
+    pub stop_after: Option<Duration>,
+    pub wait_while: Option<String>,
+    /// The classic status table, quoted, if some task logs to it.
+    pub status_table: Option<String>,
+    /// In plan order.
+    pub tasks: Vec<TaskSpec>,
+    pub needs: Needs,
+}
+
+#[derive(Debug, Clone)]
+pub struct TaskSpec {
+    pub name: String,
+    /// Its place in the order of starting, from 1.
+    pub position: u32,
+    pub work: Work,
+    pub bindings: Vec<Binding>,
+    pub database: Option<String>,
+    pub lock: Option<String>,
+    /// The rows of the classic status table that its procedures write.
+    pub status_rows: Vec<String>,
+    pub fail_if: Option<Arc<str>>,
+    /// Whether it is one key range of a split.
+    pub is_range: bool,
+    pub policy: Arc<Policy>,
+}
+
+#[derive(Debug, Clone, PartialEq)]
+pub enum Work {
+    /// One batch.
+    Sql(Arc<str>),
+    /// One batch that calls a procedure and puts its return code in `@return_code`.
+    Call(Arc<str>),
+    Script(Arc<Script>),
+    /// The name of an existing Agent job.
+    Job(String),
+}
+
+#[derive(Debug, Clone, PartialEq)]
+pub struct Script {
+    /// Its text with the variables replaced.
+    pub source: String,
+    pub batches: Vec<Batch>,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Batch {
+    /// The `USE` and `SET` statements of earlier batches that still hold.
+    pub prelude: String,
+    pub sql: String,
+    pub times: u32,
+}
+
+#[derive(Debug, Clone, Default, PartialEq)]
+pub struct Policy {
+    pub timeout: Option<Duration>,
+    pub retries: u32,
+    pub retry_delay: Duration,
+    pub transaction: bool,
+    pub catch: bool,
+    pub repeat: Option<Repeat>,
+}
+
+#[derive(Debug, Clone, Default, PartialEq)]
+pub struct Repeat {
+    /// The value of `@batch`, if the SQL uses it.
+    pub batch: Option<i32>,
+    /// Whether the SQL gives its own count in `@rows`.
+    pub sets_rows: bool,
+    pub pause: Duration,
+    pub max_rows: Option<i64>,
+    pub max_time: Option<Duration>,
+}
+
+/// A parameter of a task's SQL. The name has no `@`.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Binding {
+    pub name: String,
+    pub value: Value,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[serde(untagged)]
+pub enum Value {
+    Null,
+    Bool(bool),
+    Integer(i64),
+    Real(f64),
+    Text(String),
+    /// A value of a SQL Server type, in text that converts to it exactly.
+    Typed {
+        sql_type: String,
+        text: String,
+    },
+}
+
+impl RunSpec {
+    pub fn chunk_of(&self, task: &TaskSpec) -> Option<u32> {
+        self.chunk.map(|size| task.position.div_ceil(size))
+    }
+}
+
+impl Work {
+    /// What the user wrote, or would write.
+    pub fn text(&self) -> &str {
+        match self {
+            Self::Sql(sql) | Self::Call(sql) => sql,
+            Self::Script(script) => &script.source,
+            Self::Job(name) => name,
+        }
+    }
+}
+
+/// The plain value, for names. SQL takes values only through `sql::quote` or as parameters.
+impl fmt::Display for Value {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Null => f.write_str("NULL"),
+            Self::Bool(value) => value.fmt(f),
+            Self::Integer(value) => value.fmt(f),
+            Self::Real(value) => value.fmt(f),
+            Self::Text(text) | Self::Typed { text, .. } => f.write_str(text),
+        }
+    }
+}

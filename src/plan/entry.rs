@@ -1,0 +1,368 @@
+//! One `[[task]]`, checked as far as it can be before its rows and ranges are known.
+
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+use std::time::Duration;
+
+use encoding_rs::Encoding;
+use toml::Spanned;
+
+use super::format::{self, PlanFile, TaskEntry};
+use super::row::Row;
+use super::source::{Located, Place, Source};
+use super::{Options, check, csv_rows, duration, ranges, template};
+use crate::error::Result;
+use crate::limits;
+use crate::model::{Policy, Repeat, Script, Value, Work};
+use crate::sql::name::ObjectName;
+use crate::sql::script::{self, Refusal, Variables};
+use crate::sql::{Dialect, lexer, shape};
+
+const DEFAULT_BATCH: i32 = 1000;
+
+#[derive(Debug)]
+pub struct Entry {
+    pub place: Place,
+    /// As written, placeholders and all.
+    pub name: Located<String>,
+    pub body: Located<Body>,
+    pub needs: Vec<Located<String>>,
+    pub database: Option<Located<String>>,
+    pub lock: Option<Located<String>>,
+    pub fail_if: Option<Located<String>>,
+    pub for_each: Option<Box<Located<ForEach>>>,
+    pub split: Option<Box<Located<ranges::Split>>>,
+    pub policy: Arc<Policy>,
+}
+
+#[derive(Debug)]
+pub enum Body {
+    /// One batch, which may use the row's values.
+    Sql(Arc<str>),
+    Procedure(ObjectName, Vec<(String, Value)>),
+    /// A script, which is the same for every row.
+    Fixed(Work),
+    Job(String),
+}
+
+#[derive(Debug)]
+pub struct ForEach {
+    pub rows: Rows,
+    pub allow_empty: bool,
+}
+
+#[derive(Debug)]
+pub enum Rows {
+    Query(String),
+    Listed(Vec<Row>),
+}
+
+/// The settings that a plan gives every task, and a task can give itself.
+#[derive(Default)]
+pub struct Defaults {
+    timeout: Option<Option<Duration>>,
+    retries: Option<u32>,
+    retry_delay: Option<Option<Duration>>,
+    database: Option<Located<String>>,
+    transaction: Option<bool>,
+    catch: Option<bool>,
+    encoding: Option<&'static Encoding>,
+}
+
+pub struct Context<'a> {
+    pub source: Arc<Source>,
+    pub folder: PathBuf,
+    pub dialect: Dialect,
+    pub options: &'a Options,
+    pub variables: &'a Variables,
+    pub defaults: Defaults,
+}
+
+/// Reads the keys that `PlanFile` and `TaskEntry` share.
+macro_rules! settings {
+    ($source:expr, $from:expr) => {{
+        let encoding =
+            $from.encoding.as_ref().map(|label| $source.at(label.span()).check(super::parse_encoding(label.get_ref())));
+        Defaults {
+            timeout: check::time($source, &$from.timeout, duration::parse_positive)?,
+            retries: check::count($source, &$from.retries, 0..=limits::RETRIES)?,
+            retry_delay: check::time($source, &$from.retry_delay, duration::parse)?,
+            database: $from.database.clone().map(|name| $source.locate(name)),
+            transaction: $from.transaction,
+            catch: $from.catch,
+            encoding: encoding.transpose()?,
+        }
+    }};
+}
+
+impl Defaults {
+    pub fn read(source: &Arc<Source>, file: &PlanFile) -> Result<Self> {
+        Ok(settings!(source, file))
+    }
+}
+
+impl Entry {
+    pub fn read(context: &Context, number: usize, written: Spanned<Box<TaskEntry>>) -> Result<Self> {
+        let source = &context.source;
+        let Located { value: mut written, place } = source.locate(written);
+        let own = settings!(source, written);
+        let encoding = own.encoding.or(context.options.encoding).or(context.defaults.encoding);
+        let (body, default_name) = context.body(&mut written, &place, encoding)?;
+        let name = match written.name {
+            Some(name) => source.locate(name),
+            None => {
+                Located { value: default_name.unwrap_or_else(|| format!("task {number}")), place: body.place.clone() }
+            }
+        };
+        let for_each =
+            written.for_each.map(|for_each| context.for_each(source.locate(*for_each), encoding)).transpose()?;
+        let split = written
+            .split
+            .map(|split| ranges::Split::read(source.locate(*split), &body.value, context.dialect))
+            .transpose()?;
+        let repeat = written.repeat.map(|repeat| context.repeat(source.locate(*repeat), &body.value)).transpose()?;
+        let is_job = matches!(body.value, Body::Job(_));
+        let policy = context.policy(&own, &body.value, split.is_some(), repeat);
+        let database = own.database.or_else(|| context.defaults.database.clone());
+        if let Some(database) = database.as_ref().filter(|_| context.dialect == Dialect::Sqlite) {
+            return Err(database.place.mistake("`database` needs SQL Server"));
+        }
+        if is_job && own.transaction == Some(true) {
+            return Err(place.mistake("a `job` runs on Agent's own connection, so it cannot have `transaction = true`"));
+        }
+        if !policy.catch && (policy.transaction || policy.repeat.is_some()) {
+            return Err(place.mistake("with `catch = false` an error is not seen in time to roll back or stop, so it cannot go with `transaction = true` or `repeat`"));
+        }
+        Ok(Self {
+            place,
+            name,
+            body,
+            needs: written.needs.into_iter().map(|need| source.locate(need)).collect(),
+            database,
+            lock: written.lock.map(|lock| source.locate(lock)),
+            fail_if: written.fail_if.map(|query| source.locate(query)),
+            for_each: for_each.map(Box::new),
+            split: split.map(Box::new),
+            policy: Arc::new(policy),
+        })
+    }
+
+    /// The entry for a script named on the command line.
+    pub fn of_script(context: &Context, path: &Path) -> Result<Self> {
+        let (body, place) = context.script(path, context.options.encoding)?;
+        Ok(Self {
+            name: Located { value: path.display().to_string(), place: place.clone() },
+            policy: Arc::new(context.policy(&Defaults::default(), &body, false, None)),
+            body: Located { value: body, place: place.clone() },
+            place,
+            needs: Vec::new(),
+            database: None,
+            lock: None,
+            fail_if: None,
+            for_each: None,
+            split: None,
+        })
+    }
+}
+
+impl Body {
+    /// Whether it uses `@name`. A procedure does through an argument whose value is just that.
+    pub fn uses(&self, name: &str, dialect: Dialect) -> bool {
+        match self {
+            Self::Sql(sql) => shape::variables(sql, dialect).iter().any(|used| used.eq_ignore_ascii_case(name)),
+            Self::Procedure(_, args) => {
+                args.iter().any(|(_, value)| Self::names(value).is_some_and(|used| used.eq_ignore_ascii_case(name)))
+            }
+            Self::Fixed(_) | Self::Job(_) => false,
+        }
+    }
+
+    /// The name in an argument written "@name" or "{{name}}".
+    pub fn names(argument: &Value) -> Option<&str> {
+        let Value::Text(text) = argument else { return None };
+        text.strip_prefix('@').or_else(|| template::sole_placeholder(text))
+    }
+
+    fn handles_own_errors(&self) -> bool {
+        match self {
+            Self::Sql(sql) | Self::Fixed(Work::Sql(sql)) => shape::handles_own_errors(sql),
+            Self::Procedure(name, _) => name.quoted(Dialect::TSql).is_ok_and(|name| shape::handles_own_errors(&name)),
+            Self::Fixed(Work::Script(script)) => {
+                script.batches.iter().any(|batch| shape::handles_own_errors(&batch.sql))
+            }
+            Self::Fixed(_) | Self::Job(_) => false,
+        }
+    }
+}
+
+/// SQL that may have `GO` lines, as a task's work.
+pub fn script_work(text: &str, variables: Option<&Variables>, dialect: Dialect) -> Result<Work, Refusal> {
+    match script::parse(text, variables, dialect)? {
+        Script { batches, .. } if batches.is_empty() => {
+            Err(Refusal { line: 1, message: "there is no SQL here".into() })
+        }
+        Script { batches, .. } if batches.len() == 1 && batches[0].times == 1 => {
+            Ok(Work::Sql(batches[0].sql.as_str().into()))
+        }
+        script => Ok(Work::Script(Arc::new(script))),
+    }
+}
+
+impl Context<'_> {
+    /// What the entry runs, and the name that this suggests.
+    fn body(
+        &self,
+        written: &mut TaskEntry,
+        entry: &Place,
+        encoding: Option<&'static Encoding>,
+    ) -> Result<(Located<Body>, Option<String>)> {
+        let given = [
+            ("sql", &mut written.sql),
+            ("proc", &mut written.proc),
+            ("file", &mut written.file),
+            ("job", &mut written.job),
+        ];
+        let mut given = given.into_iter().filter_map(|(key, text)| Some((key, self.source.locate(text.take()?))));
+        let Some((key, Located { value: text, place })) = given.next() else {
+            return Err(entry.mistake("this task needs one of `sql`, `proc`, `file` and `job`"));
+        };
+        if let Some((other, second)) = given.next() {
+            return Err(second.place.mistake(format!("a task has `{key}` or `{other}`, not both")));
+        }
+        let args = written.args.take().map(|args| self.source.locate(args));
+        if let Some(args) = args.as_ref().filter(|_| key != "proc") {
+            return Err(args.place.mistake("`args` goes with `proc`"));
+        }
+        let body = match key {
+            "sql" => place.check(self.inline_sql(&text))?,
+            "file" => {
+                self.script(&self.folder.join(text.replace('\\', "/")), encoding)
+                    .map_err(|error| place.blame("", error))?
+                    .0
+            }
+            _ if self.dialect == Dialect::Sqlite => return Err(place.mistake(format!("`{key}` needs SQL Server"))),
+            "proc" => Body::Procedure(
+                place.check(procedure(&text))?,
+                args.map(|args| args.place.check(arguments(args.value))).transpose()?.unwrap_or_default(),
+            ),
+            _ => Body::Job(text.clone()),
+        };
+        Ok((Located { value: body, place }, (key != "sql").then_some(text)))
+    }
+
+    fn inline_sql(&self, text: &str) -> Result<Body, String> {
+        let is_used = |name: &str| text.to_lowercase().contains(&format!("$({})", name.to_lowercase()));
+        if let Some((name, _)) = self.options.variables.iter().find(|(name, _)| is_used(name)) {
+            return Err(format!("`--set` fills in $({name}) only in a `file`, and would leave it here as written"));
+        }
+        match script_work(text, None, self.dialect).map_err(|refusal| format!("in this SQL, {refusal}"))? {
+            Work::Sql(sql) => Ok(Body::Sql(sql)),
+            _ if template::has_placeholder(text) => Err("SQL with GO cannot have {{placeholders}}".into()),
+            script => Ok(Body::Fixed(script)),
+        }
+    }
+
+    fn script(&self, path: &Path, encoding: Option<&'static Encoding>) -> Result<(Body, Place)> {
+        let source = Source::read(path, encoding, limits::SCRIPT_BYTES)?;
+        let work = script_work(&source.text, Some(self.variables), self.dialect);
+        let work = work.map_err(|refusal| source.line(refusal.line).mistake(refusal.message))?;
+        Ok((Body::Fixed(work), source.line(1)))
+    }
+
+    fn for_each(
+        &self,
+        written: Located<format::ForEach>,
+        encoding: Option<&'static Encoding>,
+    ) -> Result<Located<ForEach>> {
+        let Located { value: format::ForEach { query, values, csv, allow_empty }, place } = written;
+        let rows = match (query, values, csv) {
+            (Some(query), None, None) => Rows::Query(query),
+            (None, Some(values), None) => {
+                let rows = place.check(values.into_iter().map(check::row).collect::<Result<Vec<_>, _>>())?;
+                if let Some(odd) = rows.iter().position(|row| !row.has_same_columns(&rows[0])) {
+                    return Err(place.mistake(format!("row {} of `values` has other keys than the first", odd + 1)));
+                }
+                Rows::Listed(rows)
+            }
+            (None, None, Some(path)) => {
+                let source = Source::read(&self.folder.join(path.replace('\\', "/")), encoding, limits::FILE_BYTES);
+                Rows::Listed(csv_rows::read(&source.map_err(|error| place.blame("", error))?)?)
+            }
+            _ => return Err(place.mistake("`for_each` takes one of `query`, `values` and `csv`")),
+        };
+        Ok(Located { value: ForEach { rows, allow_empty }, place })
+    }
+
+    fn repeat(&self, written: Located<format::Repeat>, body: &Body) -> Result<Repeat> {
+        let Located { value: written, place } = written;
+        let (uses_batch, sets_rows) = (body.uses("batch", self.dialect), body.uses("rows", self.dialect));
+        match body {
+            Body::Fixed(_) | Body::Job(_) => {
+                return Err(place.mistake("`repeat` goes with a `proc`, or with one batch of `sql`"));
+            }
+            _ if written.batch.is_some() && !uses_batch => {
+                return Err(place.mistake("`batch` is the value of @batch, which this task does not use"));
+            }
+            _ if sets_rows && self.dialect == Dialect::Sqlite => {
+                return Err(place.mistake("SQLite has no variables, so @rows cannot be set"));
+            }
+            Body::Sql(sql) if !sets_rows => {
+                if let Some(statement) = shape::last_count_is_not_the_work(sql, self.dialect) {
+                    return Err(place.mistake(format!(
+                        "a repeat ends when its last statement affects no rows, but here that is {statement}, whose count is not the work's. Put the work last, or follow it with SET @rows = @@ROWCOUNT."
+                    )));
+                }
+            }
+            _ => {}
+        }
+        let batch = written.batch.map_or(DEFAULT_BATCH, |batch| batch.get().try_into().unwrap_or(i32::MAX));
+        Ok(Repeat {
+            batch: uses_batch.then_some(batch),
+            sets_rows,
+            pause: check::time(&self.source, &written.pause, duration::parse)?.flatten().unwrap_or_default(),
+            max_rows: written.max_rows.map(|rows| rows.get().try_into().unwrap_or(i64::MAX)),
+            max_time: check::time(&self.source, &written.max_time, duration::parse_positive)?.flatten(),
+        })
+    }
+
+    fn policy(&self, own: &Defaults, body: &Body, is_split: bool, repeat: Option<Repeat>) -> Policy {
+        let plan = &self.defaults;
+        let is_job = matches!(body, Body::Job(_));
+        let transaction = own.transaction.or(plan.transaction);
+        let needs_catch = transaction == Some(true) || repeat.is_some();
+        // SQLite has no TRY to leave out, and a job's errors are Agent's to report.
+        let catch = is_job
+            || self.dialect == Dialect::Sqlite
+            || own.catch.or(plan.catch).unwrap_or_else(|| needs_catch || !body.handles_own_errors());
+        Policy {
+            timeout: own.timeout.or(self.options.timeout.map(Some)).or(plan.timeout).flatten(),
+            retries: own.retries.or(plan.retries).unwrap_or(0),
+            retry_delay: own.retry_delay.or(plan.retry_delay).flatten().unwrap_or_default(),
+            transaction: !is_job && transaction.unwrap_or(catch && (is_split || repeat.is_some())),
+            catch,
+            repeat,
+        }
+    }
+}
+
+fn procedure(text: &str) -> Result<ObjectName, String> {
+    let bare_words = lexer::code(text, Dialect::TSql)
+        .collect::<Vec<_>>()
+        .windows(2)
+        .any(|pair| pair[0].is_name() && (pair[1].is_name() || pair[1].is("(")));
+    if bare_words {
+        return Err("`proc` takes only a name, in [brackets] if it has spaces. Arguments go in `args`.".into());
+    }
+    ObjectName::parse(text)
+}
+
+fn arguments(values: format::Values) -> Result<Vec<(String, Value)>, String> {
+    let argument = |(key, value): (String, toml::Value)| {
+        let name = key.strip_prefix('@').unwrap_or(&key);
+        if name.is_empty() || !name.chars().all(lexer::is_word_char) {
+            return Err(format!("`{key}` cannot be the name of a parameter"));
+        }
+        Ok((name.to_owned(), check::value(name, value)?))
+    };
+    values.into_iter().map(argument).collect()
+}

@@ -1,0 +1,115 @@
+//! Turns entries into tasks, asking the database for rows and ranges. It changes nothing there.
+
+use std::borrow::Cow;
+
+use super::draft::{Draft, Origin};
+use super::entry::{Entry, Rows};
+use super::format::Order;
+use super::row::Row;
+use super::task::Maker;
+use super::{Plan, needs, status_rows, template};
+use crate::engine::Catalog;
+use crate::error::{Error, Result};
+use crate::model::{RunSpec, TaskSpec};
+use crate::{limits, text};
+
+impl Plan {
+    /// Without a `catalog`, as in a dry run with no connection, only a plan that asks the database nothing expands.
+    pub fn expand(self, catalog: Option<&dyn Catalog>, only: &[String]) -> Result<Draft> {
+        let spec = RunSpec {
+            name: self.name.clone(),
+            parallel: self.parallel,
+            chunk: self.chunk,
+            on_failure: self.on_failure,
+            stop_after: self.stop_after,
+            wait_while: self.wait_while.as_ref().map(|query| query.value.clone()),
+            ..RunSpec::default()
+        };
+        let mut draft = Draft::new(spec, self.order == Order::LongestFirst);
+        let (mut patterns, mut bytes) = (Vec::new(), 0);
+        for entry in &self.entries {
+            for row in rows(entry, catalog, &mut draft.notices)?.iter() {
+                let maker = Maker { entry, row, dialect: self.dialect };
+                let ranges = match &entry.split {
+                    None => vec![None],
+                    Some(split) => {
+                        let database = maker.database()?;
+                        let ranges = connected(catalog).and_then(|catalog| {
+                            split.value.ranges(catalog, row, database.as_deref(), self.dialect, &mut draft.notices)
+                        });
+                        ranges
+                            .map_err(|error| split.place.blame("counting the key", error))?
+                            .into_iter()
+                            .map(Some)
+                            .collect()
+                    }
+                };
+                for range in ranges {
+                    let task = maker.task(range.as_ref())?;
+                    bytes += size(&task);
+                    entry.place.check(within_limits(draft.spec.tasks.len() + 1, bytes))?;
+                    patterns.extend(needs::patterns(entry, row, draft.spec.tasks.len(), &self.entries)?);
+                    draft.push(task, Origin { entry: entry.clone(), rows: range.map(|range| range.rows) });
+                }
+            }
+        }
+        needs::resolve(&mut draft, patterns, &self.entries)?;
+        draft.keep_only(only)?;
+        draft.check_chunks()?;
+        if let Some(catalog) = catalog {
+            if let Some(query) = &self.wait_while {
+                catalog.probe(&query.value).map_err(|error| query.place.blame("`wait_while`", error))?;
+            }
+            if let Some((table, place)) = &self.status_table {
+                status_rows::assign(&mut draft, catalog, table, place.as_ref())?;
+            }
+            draft.usual = catalog.usual_times(&self.name, None)?;
+        }
+        Ok(draft)
+    }
+}
+
+fn connected(catalog: Option<&dyn Catalog>) -> Result<&dyn Catalog> {
+    catalog.ok_or_else(|| Error::usage("this needs the database, and no connection is given. See `sqlherd --help`."))
+}
+
+/// An entry without `for_each` has one row with no columns.
+fn rows<'a>(entry: &'a Entry, catalog: Option<&dyn Catalog>, notices: &mut Vec<String>) -> Result<Cow<'a, [Row]>> {
+    let Some(for_each) = &entry.for_each else { return Ok(Cow::Owned(vec![Row::default()])) };
+    let rows = match &for_each.value.rows {
+        Rows::Listed(rows) => Cow::Borrowed(&rows[..]),
+        Rows::Query(query) => {
+            let database =
+                entry.database.as_ref().map(|name| name.value.trim()).filter(|name| !template::has_placeholder(name));
+            let table = connected(catalog).and_then(|catalog| catalog.rows(query, database));
+            let table = table.map_err(|error| for_each.place.blame("the query", error))?;
+            let columns = for_each.place.check(Row::header(&table.columns))?;
+            table.rows.into_iter().map(|values| Row::new(columns.clone(), values)).collect()
+        }
+    };
+    match rows.len() {
+        0 if for_each.value.allow_empty => {
+            notices.push(format!("`{}` has no rows, so it makes no tasks.", entry.name.value))
+        }
+        0 => {
+            return Err(for_each
+                .place
+                .mistake("this gives no rows. If that can be right, add `allow_empty = true` to the `for_each`."));
+        }
+        _ => {}
+    }
+    Ok(rows)
+}
+
+fn size(task: &TaskSpec) -> usize {
+    let values: usize = task.bindings.iter().map(|binding| binding.value.to_string().len()).sum();
+    task.work.text().len() + task.fail_if.as_deref().map_or(0, str::len) + values
+}
+
+fn within_limits(tasks: usize, bytes: usize) -> Result<(), String> {
+    match (tasks > limits::TASKS, bytes > limits::RUN_BYTES) {
+        (true, _) => Err(format!("with these, the run is over the limit of {}", text::count(limits::TASKS, "task"))),
+        (_, true) => Err(format!("with these, the run's SQL is over the limit of {} MB", limits::RUN_BYTES >> 20)),
+        _ => Ok(()),
+    }
+}

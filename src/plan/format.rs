@@ -1,0 +1,191 @@
+//! The TOML of a plan, key for key. The comments here become the JSON Schema's descriptions.
+
+use std::collections::BTreeMap;
+
+use schemars::JsonSchema;
+use serde::Deserialize;
+use toml::Spanned;
+
+use crate::model::OnFailure;
+
+pub type Text = Option<Spanned<String>>;
+/// Any TOML value, so that a bare number gets a better message than "expected a string".
+pub type Time = Option<Spanned<toml::Value>>;
+pub type Count = Option<Spanned<u32>>;
+pub type Values = BTreeMap<String, toml::Value>;
+
+/// A sqlherd plan: what to run, and how.
+#[derive(Debug, Default, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+#[schemars(title = "sqlherd plan")]
+pub struct PlanFile {
+    /// The plan's name. Default: the file's name.
+    #[schemars(with = "Option<String>")]
+    pub name: Text,
+    /// How many tasks run at once. Default: 4.
+    #[schemars(with = "Option<u32>")]
+    pub parallel: Count,
+    /// Instead of `parallel`: this many at a time, each chunk waiting for the one before.
+    #[schemars(with = "Option<u32>")]
+    pub chunk: Count,
+    #[serde(default)]
+    pub on_failure: OnFailure,
+    #[serde(default)]
+    pub order: Order,
+    /// A maintenance window, such as "4h": after it, start nothing new and pause.
+    #[schemars(with = "Option<String>")]
+    pub stop_after: Time,
+    /// Start nothing new while this query returns a row.
+    #[schemars(with = "Option<String>")]
+    pub wait_while: Text,
+    /// The classic status table, or false to ignore it. Default: dbo.AsyncProcessStatusLog, where it exists.
+    #[schemars(with = "Option<StatusTable>")]
+    pub status_table: Option<Spanned<StatusTable>>,
+    /// The default for each task's `timeout`.
+    #[schemars(with = "Option<String>")]
+    pub timeout: Time,
+    /// The default for each task's `retries`.
+    #[schemars(with = "Option<u32>")]
+    pub retries: Count,
+    /// The default for each task's `retry_delay`.
+    #[schemars(with = "Option<String>")]
+    pub retry_delay: Time,
+    /// The default for each task's `database`.
+    #[schemars(with = "Option<String>")]
+    pub database: Text,
+    /// The default for each task's `transaction`.
+    pub transaction: Option<bool>,
+    /// The default for each task's `catch`.
+    pub catch: Option<bool>,
+    /// The default for each task's `encoding`.
+    #[schemars(with = "Option<String>")]
+    pub encoding: Text,
+    #[serde(default)]
+    #[schemars(with = "Vec<TaskEntry>")]
+    pub task: Vec<Spanned<Box<TaskEntry>>>,
+}
+
+/// The order in which tasks start.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Deserialize, JsonSchema)]
+#[serde(rename_all = "kebab-case")]
+pub enum Order {
+    /// As the plan lists them.
+    #[default]
+    Listed,
+    /// By their times in earlier runs of this plan.
+    LongestFirst,
+}
+
+#[derive(Debug, Deserialize, JsonSchema)]
+#[serde(untagged, expecting = "a table's name, or false")]
+pub enum StatusTable {
+    Named(String),
+    Used(bool),
+}
+
+/// One task, or many made by `for_each` or `split`. It has one of `sql`, `proc`, `file` and `job`.
+#[derive(Debug, Default, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct TaskEntry {
+    /// Default: the procedure, file or job, or "task N".
+    #[schemars(with = "Option<String>")]
+    pub name: Text,
+    /// SQL to run. `@column` is a bound value, and `{{column}}` a quoted name.
+    #[schemars(with = "Option<String>")]
+    pub sql: Text,
+    /// A procedure to call. A return code other than 0 is a failure.
+    #[schemars(with = "Option<String>")]
+    pub proc: Text,
+    /// The procedure's arguments, by name.
+    #[schemars(with = "Option<BTreeMap<String, serde_json::Value>>")]
+    pub args: Option<Spanned<Values>>,
+    /// A script, relative to the plan, with GO and $(variables) as in sqlcmd.
+    #[schemars(with = "Option<String>")]
+    pub file: Text,
+    /// An existing Agent job to start and follow.
+    #[schemars(with = "Option<String>")]
+    pub job: Text,
+    /// Names or globs of tasks that must succeed first.
+    #[serde(default)]
+    #[schemars(with = "Vec<String>")]
+    pub needs: Vec<Spanned<String>>,
+    /// Tasks with one lock never overlap, in any run in this database.
+    #[schemars(with = "Option<String>")]
+    pub lock: Text,
+    /// A query run after the task. A row fails it, with the row's value as the message.
+    #[schemars(with = "Option<String>")]
+    pub fail_if: Text,
+    #[schemars(with = "Option<ForEach>")]
+    pub for_each: Option<Box<Spanned<ForEach>>>,
+    #[schemars(with = "Option<Split>")]
+    pub split: Option<Box<Spanned<Split>>>,
+    #[schemars(with = "Option<Repeat>")]
+    pub repeat: Option<Box<Spanned<Repeat>>>,
+    /// The most that an attempt may take, such as "30m", or "none".
+    #[schemars(with = "Option<String>")]
+    pub timeout: Time,
+    /// How many times to try again after a failure. Default: 0.
+    #[schemars(with = "Option<u32>")]
+    pub retries: Count,
+    /// How long to wait before trying again. Default: no time.
+    #[schemars(with = "Option<String>")]
+    pub retry_delay: Time,
+    /// The database to run in. Default: the connection's.
+    #[schemars(with = "Option<String>")]
+    pub database: Text,
+    /// Run in one transaction, exactly once. Default: true for `split` and `repeat`.
+    pub transaction: Option<bool>,
+    /// false runs the task outside TRY, as BACKUP and DBCC need.
+    pub catch: Option<bool>,
+    /// The encoding of a script or CSV file without a byte order mark. Default: "utf-8".
+    #[schemars(with = "Option<String>")]
+    pub encoding: Text,
+}
+
+/// One task for each row of a query, a list or a CSV file.
+#[derive(Debug, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct ForEach {
+    /// A query, run at launch.
+    pub query: Option<String>,
+    /// Rows written in the plan.
+    #[schemars(with = "Option<Vec<BTreeMap<String, serde_json::Value>>>")]
+    pub values: Option<Vec<Values>>,
+    /// A CSV file with a header, relative to the plan.
+    pub csv: Option<String>,
+    /// Whether finding no rows is all right. Default: false.
+    #[serde(default)]
+    pub allow_empty: bool,
+}
+
+/// One task for each range of a key, all with about as many rows.
+#[derive(Debug, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct Split {
+    pub table: String,
+    /// The column to cut by.
+    pub key: String,
+    /// About how many rows to a range.
+    pub rows: Option<std::num::NonZeroU64>,
+    /// Instead of `rows`: how many ranges.
+    pub parts: Option<std::num::NonZeroU64>,
+    /// Only rows that meet this condition.
+    #[serde(rename = "where")]
+    pub filter: Option<String>,
+}
+
+/// Run again and again until no row is affected.
+#[derive(Debug, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct Repeat {
+    /// The value of `@batch`. Default: 1000.
+    pub batch: Option<std::num::NonZeroU32>,
+    /// The rest between batches, such as "2s".
+    #[schemars(with = "Option<String>")]
+    pub pause: Time,
+    /// Stop, and succeed, after this many rows.
+    pub max_rows: Option<std::num::NonZeroU64>,
+    /// Stop, and succeed, after this long.
+    #[schemars(with = "Option<String>")]
+    pub max_time: Time,
+}

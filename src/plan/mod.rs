@@ -1,0 +1,79 @@
+//! From files to a run: [`Plan::load`] reads and checks, [`Plan::expand`] makes the tasks, and
+//! [`Draft::arrange`] puts them in order.
+
+mod check;
+mod csv_rows;
+mod draft;
+pub mod duration;
+mod entry;
+mod expand;
+mod format;
+mod load;
+mod needs;
+mod ranges;
+mod row;
+mod source;
+mod status_rows;
+mod task;
+mod template;
+
+use std::path::PathBuf;
+use std::sync::Arc;
+use std::time::Duration;
+
+pub use draft::Draft;
+pub use entry::script_work;
+pub use load::is_plan;
+pub use needs::matches;
+pub use source::Mistake;
+
+use crate::model::OnFailure;
+use crate::sql::Dialect;
+use crate::sql::name::ObjectName;
+
+pub const DEFAULT_PARALLEL: u32 = 4;
+pub const DEFAULT_STATUS_TABLE: &str = "dbo.AsyncProcessStatusLog";
+
+/// A plan that has passed every check that needs no server.
+#[derive(Debug)]
+pub struct Plan {
+    pub name: String,
+    dialect: Dialect,
+    parallel: u32,
+    chunk: Option<u32>,
+    on_failure: OnFailure,
+    order: format::Order,
+    stop_after: Option<Duration>,
+    wait_while: Option<source::Located<String>>,
+    /// The classic status table, and where the plan names it if it does.
+    status_table: Option<(ObjectName, Option<source::Place>)>,
+    entries: Vec<Arc<entry::Entry>>,
+}
+
+/// What the command line says about a plan.
+#[derive(Debug, Clone, Default)]
+pub struct Options {
+    pub paths: Vec<PathBuf>,
+    pub parallel: Option<u32>,
+    pub chunk: Option<u32>,
+    pub timeout: Option<Duration>,
+    pub encoding: Option<&'static encoding_rs::Encoding>,
+    pub variables: Vec<(String, String)>,
+}
+
+/// The text of a script that an editor has saved.
+pub fn read_script(path: &std::path::Path) -> crate::error::Result<String> {
+    source::Source::read(path, None, crate::limits::SCRIPT_BYTES).map(|source| source.text.clone())
+}
+
+/// The JSON Schema of a plan file.
+pub fn json_schema() -> String {
+    let schema =
+        schemars::generate::SchemaSettings::draft07().into_generator().into_root_schema_for::<format::PlanFile>();
+    format!("{:#}", schema.as_value())
+}
+
+pub fn parse_encoding(label: &str) -> Result<&'static encoding_rs::Encoding, String> {
+    encoding_rs::Encoding::for_label_no_replacement(label.as_bytes())
+        .ok_or_else(|| format!("`{label}` is not a known encoding. Examples are utf-8, utf-16le and windows-1252."))
+}

@@ -1,0 +1,54 @@
+//! One row of a `for_each`: values by column, whatever the letter case.
+
+use std::collections::HashSet;
+use std::sync::Arc;
+
+use crate::model::Value;
+use crate::text;
+
+#[derive(Debug, Clone, Default)]
+pub struct Row {
+    columns: Arc<[String]>,
+    values: Vec<Value>,
+}
+
+impl Row {
+    /// Column names, ready to share between rows. Unnamed columns are allowed, and unreachable.
+    pub fn header(columns: impl IntoIterator<Item = impl AsRef<str>>) -> Result<Arc<[String]>, String> {
+        let columns: Arc<[String]> = columns.into_iter().map(|column| column.as_ref().trim().to_lowercase()).collect();
+        let mut seen = HashSet::new();
+        match columns.iter().find(|column| !column.is_empty() && !seen.insert(*column)) {
+            Some(twice) => Err(format!("there are two columns named `{twice}`")),
+            None => Ok(columns),
+        }
+    }
+
+    pub fn new(columns: Arc<[String]>, values: Vec<Value>) -> Self {
+        Self { columns, values }
+    }
+
+    pub fn get(&self, column: &str) -> Option<&Value> {
+        let column = column.trim().to_lowercase();
+        self.values.get(self.columns.iter().position(|known| *known == column && !known.is_empty())?)
+    }
+
+    pub fn require(&self, column: &str) -> Result<&Value, String> {
+        self.get(column).ok_or_else(|| match self.columns.len() {
+            0 => format!("{{{{{column}}}}} has no value, because this task has no `for_each`"),
+            _ => format!(
+                "there is no column `{column}` for {{{{{column}}}}}; there are: {}",
+                text::list(self.columns.iter(), 12)
+            ),
+        })
+    }
+
+    pub fn has_same_columns(&self, other: &Self) -> bool {
+        self.columns.len() == other.columns.len() && self.columns.iter().all(|column| other.columns.contains(column))
+    }
+
+    /// Its values, to tell apart tasks whose name has none of them.
+    pub fn label(&self) -> Option<String> {
+        let named = self.columns.iter().zip(&self.values).filter(|(column, _)| !column.is_empty());
+        named.map(|(_, value)| value.to_string()).reduce(|label, value| format!("{label}, {value}"))
+    }
+}

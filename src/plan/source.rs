@@ -1,0 +1,127 @@
+//! Input files as text, and mistakes that point into them.
+
+use std::fmt::Display;
+use std::io::Read;
+use std::ops::Range;
+use std::path::Path;
+use std::sync::Arc;
+
+use encoding_rs::Encoding;
+use miette::{NamedSource, SourceSpan};
+
+use crate::error::{Error, Result};
+use crate::text;
+
+#[derive(Debug)]
+pub struct Source {
+    pub name: String,
+    pub text: String,
+}
+
+/// Somewhere in a source.
+#[derive(Debug, Clone)]
+pub struct Place {
+    source: Arc<Source>,
+    span: Range<usize>,
+}
+
+#[derive(Debug, Clone)]
+pub struct Located<T> {
+    pub value: T,
+    pub place: Place,
+}
+
+/// What is wrong with a file, and the line that shows it.
+#[derive(Debug, thiserror::Error, miette::Diagnostic)]
+#[error("{}, line {line}: {message}", excerpt.name())]
+pub struct Mistake {
+    line: usize,
+    message: String,
+    /// Only that line, made safe to print, at its own line number.
+    #[source_code]
+    excerpt: NamedSource<String>,
+    #[label]
+    mark: SourceSpan,
+}
+
+impl Source {
+    /// A byte order mark decides the encoding; without one it is `encoding`, or UTF-8.
+    pub fn read(path: &Path, encoding: Option<&'static Encoding>, limit: u64) -> Result<Arc<Self>> {
+        let name = path.display().to_string();
+        let mut bytes = Vec::new();
+        std::fs::File::open(path)
+            .and_then(|file| file.take(limit + 1).read_to_end(&mut bytes))
+            .map_err(|error| Error::usage(format!("cannot read {name}: {error}")))?;
+        if bytes.len() as u64 > limit {
+            return Err(Error::usage(format!("{name} is over the limit of {} MB", limit >> 20)));
+        }
+        let (text, used, has_errors) = encoding.unwrap_or(encoding_rs::UTF_8).decode(&bytes);
+        let fault = text.find(|c| c == '\0' || (has_errors && c == char::REPLACEMENT_CHARACTER));
+        let source = Arc::new(Self { name, text: text.into_owned() });
+        match fault {
+            None => Ok(source),
+            Some(at) => Err(source.at(at..at).mistake(format!(
+                "this is not {} text. Save the file as UTF-8, or name its encoding with `--encoding` or, for a file \
+                 that a plan reads, a setting such as encoding = \"windows-1252\".",
+                used.name()
+            ))),
+        }
+    }
+
+    pub fn at(self: &Arc<Self>, span: Range<usize>) -> Place {
+        Place { source: self.clone(), span }
+    }
+
+    /// Lines count from 1.
+    pub fn line(self: &Arc<Self>, line: usize) -> Place {
+        let start = self.text.split_inclusive('\n').take(line.saturating_sub(1)).map(str::len).sum();
+        self.at(start..self.text.len())
+    }
+
+    pub fn locate<T>(self: &Arc<Self>, spanned: toml::Spanned<T>) -> Located<T> {
+        Located { place: self.at(spanned.span()), value: spanned.into_inner() }
+    }
+}
+
+impl Place {
+    pub fn line(&self) -> usize {
+        1 + self.source.text[..self.start()].matches('\n').count()
+    }
+
+    fn start(&self) -> usize {
+        self.source.text.floor_char_boundary(self.span.start)
+    }
+
+    pub fn mistake(&self, message: impl Display) -> Error {
+        const WIDTH: usize = 100;
+        let (all, start) = (&self.source.text, self.start());
+        let line_start = all[..start].rfind('\n').map_or(0, |at| at + 1);
+        let shown_start = all.floor_char_boundary(line_start.max(start.saturating_sub(WIDTH / 2)));
+        let line_end = start + all[start..].find(['\r', '\n']).unwrap_or(all.len() - start);
+        let end = all.floor_char_boundary(self.span.end.clamp(start, line_end));
+        let [before, marked, after] =
+            [shown_start..start, start..end, end..line_end].map(|part| text::clip(&all[part], WIDTH));
+        let line = self.line();
+        let before = "\n".repeat(line - 1) + &before;
+        Error::Input(Box::new(Mistake {
+            line,
+            message: text::one_line(&message.to_string()).into_owned(),
+            mark: (before.len(), marked.len()).into(),
+            excerpt: NamedSource::new(text::one_line(&self.source.name), before + &marked + &after),
+        }))
+    }
+
+    /// Turns a failed check into a mistake at this place.
+    pub fn check<T>(&self, result: std::result::Result<T, impl Display>) -> Result<T> {
+        result.map_err(|message| self.mistake(message))
+    }
+
+    /// Blames this place for an error that the server gave on its SQL.
+    pub fn blame(&self, what: &str, error: Error) -> Error {
+        match error {
+            Error::Server(error) => self.mistake(format!("{what} failed: {error}")),
+            Error::Usage(message) => self.mistake(message),
+            other => other,
+        }
+    }
+}

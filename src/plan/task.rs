@@ -1,0 +1,160 @@
+//! Makes one task from an entry, a row and a range.
+
+use std::sync::Arc;
+
+use super::entry::{Body, Entry};
+use super::ranges::Range;
+use super::row::Row;
+use super::source::Located;
+use super::{check, template};
+use crate::error::Result;
+use crate::limits;
+use crate::model::{Binding, TaskSpec, Value, Work};
+use crate::sql::name::ObjectName;
+use crate::sql::{Dialect, quote, shape};
+
+pub struct Maker<'a> {
+    pub entry: &'a Entry,
+    pub row: &'a Row,
+    pub dialect: Dialect,
+}
+
+impl Maker<'_> {
+    pub fn database(&self) -> Result<Option<String>> {
+        self.plain_name(&self.entry.database, "the database")
+    }
+
+    pub fn task(&self, range: Option<&Range>) -> Result<TaskSpec> {
+        let Entry { body, fail_if, policy, .. } = self.entry;
+        let mut bindings = Vec::new();
+        let work = body.place.check(self.work(&body.value, range, &mut bindings))?;
+        let fail_if = fail_if
+            .as_ref()
+            .map(|query| query.place.check(self.sql(&query.value.as_str().into(), range, &mut bindings)))
+            .transpose()?;
+        Ok(TaskSpec {
+            name: self.entry.name.place.check(self.name(range))?,
+            position: 0,
+            work,
+            bindings,
+            database: self.database()?,
+            lock: self.plain_name(&self.entry.lock, "the lock")?.map(|lock| lock.to_lowercase()),
+            status_rows: Vec::new(),
+            fail_if,
+            is_range: range.is_some(),
+            policy: policy.clone(),
+        })
+    }
+
+    fn name(&self, range: Option<&Range>) -> Result<String, String> {
+        let written = &self.entry.name.value;
+        let mut name = match self.row.label() {
+            Some(_) if template::has_placeholder(written) => template::label(written, self.row)?,
+            Some(values) => format!("{written} ({values})"),
+            None => written.clone(),
+        };
+        name.extend(range.map(|range| format!(" {}", range.label)));
+        check::name(&name, "the task's name", limits::TASK_NAME)
+    }
+
+    fn plain_name(&self, written: &Option<Located<String>>, what: &str) -> Result<Option<String>> {
+        let name = |text| check::name(&template::plain(text, self.row)?, what, limits::NAME);
+        written.as_ref().map(|written| written.place.check(name(&written.value))).transpose()
+    }
+
+    fn work(&self, body: &Body, range: Option<&Range>, bindings: &mut Vec<Binding>) -> Result<Work, String> {
+        Ok(match body {
+            Body::Sql(sql) => Work::Sql(self.sql(sql, range, bindings)?),
+            Body::Procedure(name, args) => Work::Call(self.call(name, args, range, bindings)?.into()),
+            Body::Fixed(work) => work.clone(),
+            Body::Job(name) => {
+                Work::Job(check::name(&template::plain(name, self.row)?, "the job's name", limits::NAME)?)
+            }
+        })
+    }
+
+    /// Fills in the placeholders, and binds the values that the SQL mentions.
+    fn sql(&self, sql: &Arc<str>, range: Option<&Range>, bindings: &mut Vec<Binding>) -> Result<Arc<str>, String> {
+        for name in shape::variables(sql, self.dialect) {
+            if let Some(value) = self.value_of(name, range) {
+                bind(bindings, name, value);
+            }
+        }
+        if !template::has_placeholder(sql) {
+            return Ok(sql.clone());
+        }
+        Ok(template::sql(sql, self.row, range.map(|range| range.predicate.as_str()), self.dialect)?.into())
+    }
+
+    fn value_of(&self, name: &str, range: Option<&Range>) -> Option<Value> {
+        self.supplied(name, range).or_else(|| self.row.get(name).filter(|_| self.of_repeat(name).is_none()).cloned())
+    }
+
+    /// How a procedure is passed this variable, if it is one of a repeat's.
+    fn of_repeat(&self, name: &str) -> Option<&'static str> {
+        let argument = [("batch", "@batch"), ("rows", "@rows OUTPUT")]
+            .into_iter()
+            .find(|(known, _)| name.eq_ignore_ascii_case(known));
+        argument.filter(|_| self.entry.policy.repeat.is_some()).map(|(_, argument)| argument)
+    }
+
+    /// The values that `split` supplies. A repeat's `@batch` and `@rows` are the engine's to bind.
+    fn supplied(&self, name: &str, range: Option<&Range>) -> Option<Value> {
+        match name.to_lowercase().as_str() {
+            "lo" => range.map(|range| range.lo.clone()),
+            "hi" => range.map(|range| range.hi.clone()),
+
+            _ => None,
+        }
+    }
+
+    fn call(
+        &self,
+        name: &ObjectName,
+        args: &[(String, Value)],
+        range: Option<&Range>,
+        bindings: &mut Vec<Binding>,
+    ) -> Result<String, String> {
+        let needs_ends = range.is_some() && !self.entry.body.value.uses("lo", self.dialect);
+        let ends = ["lo", "hi"].map(|end| (end.to_owned(), Value::Text(format!("@{end}"))));
+        let mut call = format!(
+            "EXEC @return_code = {}",
+            name.map_parts(|part| template::plain(part, self.row))?.quoted(self.dialect)?
+        );
+        for (index, (parameter, written)) in args.iter().chain(ends.iter().filter(|_| needs_ends)).enumerate() {
+            let named = Body::names(written);
+            let argument = if let Some(argument) = named.and_then(|name| self.of_repeat(name)) {
+                argument.to_owned()
+            } else {
+                match named.and_then(|name| self.supplied(name, range)).map_or_else(|| self.argument(written), Ok)? {
+                    // An argument must be a constant or a variable, and these cannot be written as constants.
+                    value if matches!(value, Value::Typed { .. }) || quote::needs_pieces(&value.to_string()) => {
+                        let variable = format!("{parameter}_value");
+                        bind(bindings, &variable, value);
+                        format!("@{variable}")
+                    }
+                    value => quote::value(&value, self.dialect),
+                }
+            };
+            call += &format!("{} @{parameter} = {argument}", if index == 0 { "" } else { "," });
+        }
+        Ok(call + ";")
+    }
+
+    fn argument(&self, written: &Value) -> Result<Value, String> {
+        match written {
+            Value::Text(text) if self.entry.for_each.is_some() => match template::sole_placeholder(text) {
+                Some(column) => self.row.require(column).cloned(),
+                None => template::plain(text, self.row).map(Value::Text),
+            },
+            other => Ok(other.clone()),
+        }
+    }
+}
+
+fn bind(bindings: &mut Vec<Binding>, name: &str, value: Value) {
+    if !bindings.iter().any(|known| known.name.eq_ignore_ascii_case(name)) {
+        bindings.reserve_exact(1);
+        bindings.push(Binding { name: name.to_owned(), value });
+    }
+}

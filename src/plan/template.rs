@@ -1,0 +1,122 @@
+//! `{{column}}`: a plain value in names, and a quoted identifier in SQL.
+
+use super::row::Row;
+use crate::model::Value;
+use crate::sql::Dialect;
+use crate::sql::lexer::{self, Kind};
+use crate::sql::quote::Quoted;
+
+/// The text before the first placeholder, its column, and the text after it.
+fn split(text: &str) -> Option<(&str, &str, &str)> {
+    let (before, rest) = text.split_once("{{")?;
+    let (column, after) = rest.split_once("}}")?;
+    Some((before, column.trim(), after))
+}
+
+pub fn has_placeholder(text: &str) -> bool {
+    split(text).is_some()
+}
+
+/// The column of a text that is one placeholder and nothing else.
+pub fn sole_placeholder(text: &str) -> Option<&str> {
+    split(text).filter(|(before, _, after)| before.is_empty() && after.is_empty()).map(|(_, column, _)| column)
+}
+
+/// Puts in the plain values. A NULL is refused, because no name is meant by it.
+pub fn plain(text: &str, row: &Row) -> Result<String, String> {
+    fill(text, row, |column| Err(format!("{{{{{column}}}}} is NULL in one row")))
+}
+
+/// As [`plain`], for a text that is only shown.
+pub fn label(text: &str, row: &Row) -> Result<String, String> {
+    fill(text, row, |_| Ok(()))
+}
+
+fn fill(text: &str, row: &Row, on_null: impl Fn(&str) -> Result<(), String>) -> Result<String, String> {
+    let (mut out, mut rest) = (String::new(), text);
+    while let Some((before, column, after)) = split(rest) {
+        let value = row.require(column)?;
+        if *value == Value::Null {
+            on_null(column)?;
+        }
+        out = out + before + &value.to_string();
+        rest = after;
+    }
+    Ok(out + rest)
+}
+
+/// Puts in each value as a quoted identifier, and `range` for `{{range}}`. Text that touches a
+/// placeholder, as in `Sales_{{year}}`, is part of the same identifier.
+pub fn sql(text: &str, row: &Row, range: Option<&str>, dialect: Dialect) -> Result<String, String> {
+    let (mut out, mut at) = (String::with_capacity(text.len()), 0);
+    while let Some(token) = lexer::token_at(text, at, dialect) {
+        let name = &text[at..at + name_length(&text[at..])];
+        if has_placeholder(name) {
+            match range.filter(|_| sole_placeholder(name).is_some_and(|column| column.eq_ignore_ascii_case("range"))) {
+                Some(range) => out += range,
+                None => out += &Quoted::new(&plain(name, row)?, dialect)?.to_string(),
+            }
+            at += name.len();
+            continue;
+        }
+        let mut inside =
+            std::iter::successors(split(token.text), |(_, _, after)| split(after)).map(|(_, column, _)| column);
+        let is_known = |column: &&str| row.get(column).is_some() || (range.is_some() && *column == "range");
+        if let Some(column) = inside.find(is_known).filter(|_| token.kind != Kind::Comment) {
+            return Err(format!(
+                "{{{{{column}}}}} is inside quotes, where it cannot be quoted safely. For a value write @{column}; for a name write {{{{{column}}}}} bare."
+            ));
+        }
+        out += token.text;
+        at = token.end();
+    }
+    Ok(out)
+}
+
+/// How far word characters and placeholders run.
+fn name_length(text: &str) -> usize {
+    let mut rest = text;
+    loop {
+        rest = rest.trim_start_matches(lexer::is_word_char);
+        match rest.starts_with("{{").then(|| split(rest)).flatten() {
+            Some((_, _, after)) => rest = after,
+            None => return text.len() - rest.len(),
+        }
+    }
+}
+
+/// Whether the code of this SQL has `{{range}}`.
+pub fn uses_range(text: &str, dialect: Dialect) -> bool {
+    let code: Vec<_> = lexer::code(text, dialect).collect();
+    code.windows(4).any(|run| run[0].is("{") && run[1].is("{") && run[2].is("range") && run[3].is("}"))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn filled(text: &str) -> Result<String, String> {
+        let row = Row::new(
+            Row::header(["Name", "year", "none"])?,
+            vec![Value::Text("a]'{{year}}".into()), Value::Integer(2024), Value::Null],
+        );
+        sql(text, &row, Some("(1 = 1)"), Dialect::TSql)
+    }
+
+    #[test]
+    fn values_become_whole_identifiers() {
+        let got = filled("SELECT t.{{ NAME }}, '{{json}}' FROM Sales_{{year}}_q1 t WHERE {{range}} -- {{name}}");
+        assert_eq!(
+            got.unwrap(),
+            "SELECT t.[a]]'{{year}}], '{{json}}' FROM [Sales_2024_q1] t WHERE (1 = 1) -- {{name}}"
+        );
+    }
+
+    #[test]
+    fn what_cannot_be_quoted_is_refused() {
+        assert!(filled("SELECT '{{name}}'").unwrap_err().contains("write @name"));
+        assert!(filled("SELECT [{{name}}]").unwrap_err().contains("inside quotes"));
+        assert!(filled("SELECT {{none}}").unwrap_err().contains("NULL"));
+        assert!(filled("SELECT {{nme}}").unwrap_err().contains("name, year, none"));
+    }
+}

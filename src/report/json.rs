@@ -1,0 +1,134 @@
+//! The JSON that `--json` prints. Fields are only ever added.
+
+use std::io::{self, Write};
+use std::time::Duration;
+
+use chrono::{DateTime, SecondsFormat, Utc};
+use serde::{Serialize, Serializer};
+use serde_json::{Value, json};
+
+use crate::engine::Finding;
+use crate::model::{ClassicLog, ClassicRow, Orphan, Run, Snapshot, Task, TaskSpec};
+use crate::plan::Draft;
+
+pub fn time(at: DateTime<Utc>) -> String {
+    at.to_rfc3339_opts(SecondsFormat::Millis, true)
+}
+
+fn seconds(duration: Duration) -> f64 {
+    duration.as_millis() as f64 / 1000.0
+}
+
+/// Writes JSON with every character that a terminal could act on escaped, which JSON itself does not require.
+fn write(out: &mut impl Write, value: &impl Serialize) -> io::Result<()> {
+    struct Escaping<W>(W);
+    impl<W: Write> Write for Escaping<W> {
+        fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
+            for piece in String::from_utf8_lossy(bytes).split_inclusive(crate::text::is_unsafe) {
+                match piece.chars().next_back().filter(|&last| last != '\n' && crate::text::is_unsafe(last)) {
+                    Some(last) => {
+                        write!(self.0, "{}\\u{:04x}", &piece[..piece.len() - last.len_utf8()], u32::from(last))?
+                    }
+                    None => self.0.write_all(piece.as_bytes())?,
+                }
+            }
+            Ok(bytes.len())
+        }
+
+        fn flush(&mut self) -> io::Result<()> {
+            self.0.flush()
+        }
+    }
+    serde_json::to_writer_pretty(Escaping(&mut *out), value)?;
+    writeln!(out)
+}
+
+/// A run and its tasks, each of which is made only as it is written.
+struct Document<F>(Value, F);
+
+impl<F: Fn() -> I, I: Iterator<Item = Value>> Serialize for Document<F> {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        use serde::ser::SerializeMap;
+        struct Tasks<'a, F>(&'a F);
+        impl<F: Fn() -> I, I: Iterator<Item = Value>> Serialize for Tasks<'_, F> {
+            fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+                serializer.collect_seq(self.0())
+            }
+        }
+        let mut map = serializer.serialize_map(Some(2))?;
+        map.serialize_entry("run", &self.0)?;
+        map.serialize_entry("tasks", &Tasks(&self.1))?;
+        map.end()
+    }
+}
+
+fn run_value(run: &Run) -> Value {
+    json!({
+        "id": run.id.0, "name": run.name, "status": run.status.word(), "parallel": run.parallel,
+        "started_at": run.started_at.map(time), "ended_at": run.ended_at.map(time), "elapsed_seconds": run.elapsed().map(seconds),
+        "chunk": run.chunk, "via": run.via.word(), "launched_by": run.launched_by, "launched_at": time(run.launched_at),
+        "tasks": run.tasks, "succeeded": run.succeeded, "note": run.remark(),
+    })
+}
+
+pub fn run(out: &mut impl Write, snapshot: &Snapshot) -> io::Result<()> {
+    let task = |task: &Task| {
+        let latest = snapshot.latest(task.no);
+        json!({
+            "name": task.name, "chunk": snapshot.run.chunk_of(task), "status": task.status.word(), "attempts": task.attempts,
+            "started_at": latest.map(|attempt| time(attempt.started_at)), "ended_at": latest.and_then(|attempt| attempt.ended_at).map(time),
+            "elapsed_seconds": snapshot.elapsed(task.no).map(seconds), "rows": latest.and_then(|attempt| attempt.rows),
+            "error": latest.and_then(|attempt| attempt.error.as_ref()),
+            "note": snapshot.aftermath(task.no).or(latest.and_then(|attempt| attempt.note.as_deref())),
+            "skip_reason": task.skip_reason.map(|reason| reason.word()), "killed_by": latest.and_then(|attempt| attempt.killed_by.as_ref()),
+        })
+    };
+    write(out, &Document(run_value(&snapshot.run), || snapshot.tasks().iter().map(task)))
+}
+
+pub fn runs(out: &mut impl Write, runs: &[Run]) -> io::Result<()> {
+    write(out, &runs.iter().map(run_value).collect::<Vec<_>>())
+}
+
+pub fn draft(out: &mut impl Write, draft: &Draft) -> io::Result<()> {
+    let spec = &draft.spec;
+    let task = |(index, task): (usize, &TaskSpec)| {
+        let plain = |value: &crate::model::Value| {
+            if let crate::model::Value::Typed { text, .. } = value { json!(text) } else { json!(value) }
+        };
+        let values: serde_json::Map<_, _> =
+            task.bindings.iter().map(|binding| (binding.name.clone(), plain(&binding.value))).collect();
+        json!({
+            "name": task.name, "chunk": spec.chunk_of(task), "order": task.position, "database": task.database,
+            "rows": draft.rows(index), "sql": task.work.text(), "values": values,
+        })
+    };
+    write(
+        out,
+        &Document(json!({ "name": spec.name, "parallel": spec.parallel, "chunk": spec.chunk }), || {
+            spec.tasks.iter().enumerate().map(task)
+        }),
+    )
+}
+
+pub fn classic(out: &mut impl Write, log: &ClassicLog) -> io::Result<()> {
+    let row = |row: &ClassicRow| {
+        let ((letter, word), (start, end)) = (row.label(), row.span());
+        json!({
+            "name": row.procedure, "letter": letter, "status": word, "started_at": start, "ended_at": end,
+            "elapsed_seconds": seconds(row.elapsed(log.now)), "error": row.error.as_ref().map(|message| json!({ "number": null, "message": message })),
+            "jobs": row.status.jobs().iter().map(|job| &job.name).collect::<Vec<_>>(),
+        })
+    };
+    write(out, &Document(json!({ "table": log.table }), || log.rows.iter().map(row)))
+}
+
+pub fn orphans(out: &mut impl Write, orphans: &[Orphan]) -> io::Result<()> {
+    let orphan = |orphan: &Orphan| json!({ "job": orphan.name, "classic": orphan.is_classic, "run": orphan.run.map(|run| run.0), "age_seconds": orphan.age.as_secs(), "error": orphan.error });
+    write(out, &orphans.iter().map(orphan).collect::<Vec<_>>())
+}
+
+pub fn findings(out: &mut impl Write, findings: &[Finding]) -> io::Result<()> {
+    let finding = |finding: &Finding| json!({ "subject": finding.subject, "ok": finding.is_fine, "text": finding.text, "remedy": finding.remedy });
+    write(out, &findings.iter().map(finding).collect::<Vec<_>>())
+}

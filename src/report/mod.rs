@@ -1,0 +1,6 @@
+//! Runs and plans as JSON, CSV and plain tables. Rows are written as they are made.
+
+pub mod csv;
+pub mod json;
+pub mod plain;
+mod table;

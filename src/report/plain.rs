@@ -1,0 +1,200 @@
+//! Reports for people to read.
+
+use std::io::{self, Write};
+
+use super::table;
+use crate::engine::Finding;
+use crate::model::{Attempt, ClassicLog, Orphan, Run, Snapshot, Status, Task, Work};
+use crate::plan::Draft;
+use crate::sql::{Dialect, quote};
+use crate::text::{self, maybe};
+
+/// `Run 7 (validate) failed in 35 s: 6 succeeded, 1 failed.`
+pub fn summary(snapshot: &Snapshot) -> String {
+    let run = &snapshot.run;
+    let (verb, since) = if run.status.is_live() { ("is ", "after") } else { ("", "in") };
+    let took = maybe(run.elapsed().map(|elapsed| format!(" {since} {}", text::span(elapsed))));
+    let counts = if run.tasks == 0 { "no tasks".to_owned() } else { snapshot.counts().to_string() };
+    format!(
+        "Run {} ({}) {verb}{}{took}: {counts}.{}",
+        run.id,
+        run.name,
+        run.status,
+        maybe(run.remark().map(|remark| format!(" {}", text::sentence(&remark))))
+    )
+}
+
+/// One line of progress, for an attempt that has started or ended.
+pub fn progress(snapshot: &Snapshot, attempt: &Attempt) -> String {
+    let (task, status) = (snapshot.task(attempt.id.task), attempt.status);
+    let details = [
+        (attempt.id.number > 1).then(|| format!("attempt {}", attempt.id.number)),
+        attempt.ended_at.map(|end| text::seconds(attempt.elapsed(end)) + " s"),
+        attempt.rows.filter(|&rows| rows > 0).map(|rows| text::count(rows, "row")),
+    ];
+    let details =
+        details.into_iter().flatten().reduce(|all, next| format!("{all}, {next}")).map(|all| format!(" ({all})"));
+    let aftermath =
+        snapshot.aftermath(task.no).filter(|_| status == task.status).map(|aftermath| format!(" {aftermath}"));
+    let said = attempt
+        .error
+        .as_ref()
+        .map(ToString::to_string)
+        .or_else(|| attempt.note.clone())
+        .map(|said| format!(": {said}"));
+    let at = text::moment(attempt.ended_at.unwrap_or(attempt.started_at));
+    format!(
+        "{at}  {} {status:9}  {}{}{}{}",
+        status.letter().unwrap_or('-'),
+        task.name,
+        maybe(details),
+        maybe(said),
+        maybe(aftermath)
+    )
+}
+
+pub fn run(out: &mut impl Write, snapshot: &Snapshot) -> io::Result<()> {
+    let row = |task: &Task| {
+        let latest = snapshot.latest(task.no);
+        let error = latest
+            .and_then(|attempt| attempt.error.as_ref())
+            .filter(|_| task.status != Status::Skipped)
+            .map(ToString::to_string);
+        [
+            maybe(snapshot.run.chunk_of(task)),
+            task.name.clone(),
+            format!("{} {}", task.status.letter().unwrap_or('-'), task.status),
+            maybe(latest.map(|attempt| text::moment(attempt.started_at))),
+            maybe(latest.and_then(|attempt| attempt.ended_at).map(text::moment)),
+            maybe(snapshot.elapsed(task.no).map(text::seconds)),
+            task.attempts.to_string(),
+            maybe(latest.and_then(|attempt| attempt.rows).map(text::number)),
+            format!(
+                "{} {}",
+                error.unwrap_or_else(|| maybe(snapshot.remark(task.no))),
+                maybe(snapshot.aftermath(task.no))
+            )
+            .trim()
+            .to_owned(),
+        ]
+    };
+    let titles = [">CHUNK", "TASK", "STATUS", "START", "END", ">SECONDS", ">ATTEMPTS", ">ROWS", "ERROR"];
+    table::write(out, titles, || snapshot.tasks().iter().map(row))?;
+    writeln!(out, "{}", text::one_line(&summary(snapshot)))
+}
+
+pub fn runs(out: &mut impl Write, runs: &[Run]) -> io::Result<()> {
+    let row = |run: &Run| {
+        [
+            run.id.to_string(),
+            run.name.clone(),
+            run.status.to_string(),
+            format!("{}/{}", text::number(run.succeeded), text::number(run.tasks)),
+            text::moment(run.launched_at),
+            maybe(run.elapsed().map(text::span)),
+            run.via.to_string(),
+            run.launched_by.clone(),
+            maybe(run.remark()),
+        ]
+    };
+    table::write(out, [">RUN", "PLAN", "STATUS", ">SUCCEEDED", "LAUNCHED", ">ELAPSED", "VIA", "BY", "NOTE"], || {
+        runs.iter().map(row)
+    })
+}
+
+pub fn orphans(out: &mut impl Write, orphans: &[Orphan]) -> io::Result<()> {
+    let row =
+        |orphan: &Orphan| [orphan.name.clone(), text::span(orphan.age), orphan.origin(), maybe(orphan.error.as_ref())];
+    table::write(out, ["JOB", ">AGE", "FROM", "ERROR"], || orphans.iter().map(row))
+}
+
+pub fn classic(out: &mut impl Write, log: &ClassicLog) -> io::Result<()> {
+    let row = |row: &crate::model::ClassicRow| {
+        let ((letter, word), (start, end)) = (row.label(), row.span());
+        let time = |at: chrono::NaiveDateTime| at.format("%Y-%m-%d %H:%M:%S").to_string();
+        [
+            row.procedure.clone(),
+            format!("{letter} {word}"),
+            time(start),
+            maybe(end.map(time)),
+            text::seconds(row.elapsed(log.now)),
+            row.remark(),
+        ]
+    };
+    table::write(out, ["PROCEDURE", "STATUS", "START", "END", ">SECONDS", "ERROR OR JOB"], || log.rows.iter().map(row))
+}
+
+pub fn findings(out: &mut impl Write, findings: &[Finding]) -> io::Result<()> {
+    for finding in findings {
+        writeln!(
+            out,
+            "{:4}  {:20}  {}",
+            if finding.is_fine { "ok" } else { "warn" },
+            finding.subject,
+            text::one_line(&finding.text)
+        )?;
+        finding.remedy.iter().try_for_each(|remedy| writeln!(out, "{:28}{}", "", text::one_line(remedy)))?;
+    }
+    Ok(())
+}
+
+/// What a dry run shows: each task in the order of starting, with what it would run.
+pub fn draft(out: &mut impl Write, draft: &Draft, dialect: Dialect) -> io::Result<()> {
+    let spec = &draft.spec;
+    let (needs, mut order) = (spec.needs.by_waiter(), Vec::from_iter(0..spec.tasks.len()));
+    order.sort_by_key(|&index| spec.tasks[index].position);
+    for index in order {
+        let (task, policy) = (&spec.tasks[index], &spec.tasks[index].policy);
+        let needed = needs.get(&crate::model::TaskNo::at(index)).map(|gates| {
+            let names = gates
+                .iter()
+                .flat_map(|&gate| spec.needs.gates[gate].members.iter().take(5))
+                .map(|no| &spec.tasks[no.index()].name);
+            let all: usize = gates.iter().map(|&gate| spec.needs.gates[gate].members.len()).sum();
+            format!(
+                "needs {}{}",
+                text::list(names.take(5), 5),
+                if all > 5 { format!(" and {} more", text::number(all - 5)) } else { String::new() }
+            )
+        });
+        let facts = [
+            spec.chunk_of(task).map(|chunk| format!("chunk {chunk}")),
+            draft.rows(index).map(|rows| text::count(rows, "row")),
+            task.database.as_ref().map(|name| format!("in {name}")),
+            policy.transaction.then(|| "one transaction".into()),
+            policy.repeat.as_ref().map(|repeat| {
+                format!("repeated{}", maybe(repeat.batch.map(|batch| format!(" with @batch = {batch}"))))
+            }),
+            (!policy.catch).then(|| "outside TRY".into()),
+            policy.timeout.map(|timeout| format!("timeout {}", text::span(timeout))),
+            (policy.retries > 0).then(|| format!("retries {}", policy.retries)),
+            task.lock.as_ref().map(|lock| format!("lock {lock}")),
+            needed,
+        ];
+        let facts =
+            facts.into_iter().flatten().reduce(|all, next| format!("{all}; {next}")).map(|all| format!("  [{all}]"));
+        writeln!(out, "{}", text::one_line(&format!("{}. {}{}", task.position, task.name, maybe(facts))))?;
+        let values = task
+            .bindings
+            .iter()
+            .map(|binding| format!("-- @{} = {}\n", binding.name, quote::value(&binding.value, dialect)));
+        let work = if matches!(task.work, Work::Job(_)) {
+            format!("-- starts the Agent job {}", task.work.text())
+        } else {
+            task.work.text().trim().to_owned()
+        };
+        let check = maybe(task.fail_if.as_ref().map(|query| format!("\n-- fails if this returns a row: {query}")));
+        text::lines(&format!("{}{work}{check}", values.collect::<String>()))
+            .try_for_each(|line| writeln!(out, "    {line}"))?;
+    }
+    writeln!(
+        out,
+        "{}",
+        text::one_line(&format!(
+            "{}: {}, {}. Nothing was run.",
+            spec.name,
+            text::count(spec.tasks.len(), "task"),
+            text::pace(spec.parallel, spec.chunk)
+        ))
+    )
+}

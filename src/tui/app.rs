@@ -1,0 +1,152 @@
+//! All that the screen knows.
+
+use std::time::Duration;
+
+use chrono::{DateTime, NaiveDateTime, Utc};
+
+use super::event::Effect;
+use super::polling::Polling;
+use super::screens::{ClassicView, Form, Home, OrphanList, Preview, RunView};
+use crate::model::{RunId, Snapshot};
+use crate::sql::Dialect;
+use crate::sql::name::ObjectName;
+
+const TOAST_TIME: Duration = Duration::from_secs(6);
+
+/// Advice on what to try next, which the demo gives.
+pub type Hint = fn(&Snapshot) -> &'static str;
+
+pub enum Start {
+    Home,
+    Run { run: RunId, notices: Vec<String>, hint: Option<Hint> },
+    Classic(ObjectName),
+}
+
+pub struct App {
+    pub(super) place: Option<Place>,
+    pub(super) look: Look,
+    pub(super) screen: Screen,
+    pub(super) mode: Mode,
+    pub(super) toast: Option<Toast>,
+    pub(super) polling: Polling,
+    /// Time since the program started. It ages the data, and never enters a task's elapsed time.
+    pub(super) clock: Duration,
+    pub(super) size: (u16, u16),
+    /// The runs that would end with this program.
+    pub(super) hosted: Vec<RunId>,
+    pub(super) orders_under_way: u32,
+}
+
+#[derive(Debug, Clone, PartialEq)]
+pub struct Place {
+    pub name: String,
+    pub dialect: Dialect,
+}
+
+#[derive(Clone, Copy)]
+pub struct Look {
+    pub has_colour: bool,
+    /// Turns the server's UTC into the viewer's time.
+    pub zone: fn(DateTime<Utc>) -> NaiveDateTime,
+}
+
+pub(super) enum Screen {
+    Connect(Form),
+    Home(Home),
+    Preview(Box<Preview>),
+    Opening {
+        run: RunId,
+        notices: Vec<String>,
+        hint: Option<Hint>,
+    },
+    Run(Box<RunView>),
+    Classic(ClassicView),
+    /// With the screen to go back to.
+    Orphans(OrphanList, Box<Screen>),
+}
+
+/// What keys mean just now.
+pub(super) enum Mode {
+    Normal,
+    /// Typing the run's filter.
+    Filter,
+    /// The list of keys, scrolled this far.
+    Help(usize),
+    Confirm(Confirm),
+    /// Something that went wrong, and must be read.
+    Problem(String),
+}
+
+/// A question that carries what it will do, with the ids that it will do it to.
+pub(super) struct Confirm {
+    pub question: String,
+    pub consequences: Vec<String>,
+    pub then: Effect,
+}
+
+pub(super) struct Toast {
+    pub text: String,
+    pub until: Duration,
+}
+
+/// What a key leads to, beyond its own screen.
+pub(super) enum Next {
+    Nothing,
+    Say(String),
+    Ask(Confirm),
+    Do(Effect),
+    Show(Screen),
+}
+
+impl Next {
+    pub fn ask(question: String, consequences: impl IntoIterator<Item = Option<String>>, then: Effect) -> Self {
+        Self::Ask(Confirm { question, consequences: consequences.into_iter().flatten().collect(), then })
+    }
+}
+
+impl App {
+    /// Without a `place` it starts by helping to make a connection.
+    pub fn new(place: Option<Place>, start: Start, look: Look) -> Self {
+        let screen = match start {
+            _ if place.is_none() => Screen::Connect(Form::default()),
+            Start::Home => Screen::Home(Home::default()),
+            Start::Run { run, notices, hint } => Screen::Opening { run, notices, hint },
+            Start::Classic(table) => Screen::Classic(ClassicView::new(table)),
+        };
+        Self {
+            place,
+            look,
+            screen,
+            mode: Mode::Normal,
+            toast: None,
+            polling: Polling::default(),
+            clock: Duration::ZERO,
+            size: (80, 24),
+            hosted: Vec::new(),
+            orders_under_way: 0,
+        }
+    }
+
+    /// The run that was last on screen.
+    pub fn into_snapshot(self) -> Option<Snapshot> {
+        let screen = if let Screen::Orphans(_, back) = self.screen { *back } else { self.screen };
+        if let Screen::Run(view) = screen { Some(view.snapshot) } else { None }
+    }
+
+    pub(super) fn run(&self) -> Option<&RunView> {
+        if let Screen::Run(view) = &self.screen { Some(view) } else { None }
+    }
+
+    pub(super) fn dialect(&self) -> Dialect {
+        self.place.as_ref().map_or(Dialect::TSql, |place| place.dialect)
+    }
+
+    pub(super) fn say(&mut self, text: impl Into<String>) {
+        self.toast = Some(Toast { text: text.into(), until: self.clock + TOAST_TIME });
+    }
+
+    pub(super) fn show(&mut self, screen: Screen) {
+        self.screen = screen;
+        self.polling.start_afresh(self.clock);
+    }
+}

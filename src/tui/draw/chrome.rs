@@ -1,0 +1,95 @@
+//! What every screen has: the header, banners, a line for messages, and the footer.
+
+use ratatui::text::{Line, Span};
+use unicode_width::UnicodeWidthStr;
+
+use super::style::{self, BOLD, SELECTED, WARNING};
+use crate::text;
+use crate::tui::app::{App, Mode, Screen};
+use crate::tui::keys;
+
+/// Polls in a row without a supervisor before that is worth saying.
+const UNSUPERVISED_POLLS: u32 = 40;
+
+/// The server and database give way to nothing else.
+pub fn header(app: &App, width: usize) -> Line<'static> {
+    let title = match &app.screen {
+        Screen::Connect(_) => "connect".to_owned(),
+        Screen::Home(_) => "home".to_owned(),
+        Screen::Preview(preview) => format!("plan {}", preview.draft.spec.name),
+        Screen::Opening { run, .. } => format!("run {run}"),
+        Screen::Run(view) => format!("run {} · {}", view.snapshot.run.id, view.snapshot.run.name),
+        Screen::Classic(view) => format!("classic · {}", view.table.last()),
+        Screen::Orphans(..) => "orphans".to_owned(),
+    };
+    let name = app.place.as_ref().map_or("", |place| &place.name);
+    // A long server name is cut before the database is.
+    let place = match name.rsplit_once(" / ") {
+        Some((server, database)) => {
+            format!("{} / {database}", text::clip(server, (width * 2 / 3).saturating_sub(database.width() + 3).max(12)))
+        }
+        None => name.to_owned(),
+    };
+    let place = text::clip(&format!(" {place} "), width);
+    Line::styled(
+        text::pad(&format!(" sqlherd · {title}"), width.saturating_sub(place.width())) + &place,
+        SELECTED.patch(BOLD),
+    )
+}
+
+pub fn banners(app: &App, width: usize) -> Vec<Line<'static>> {
+    let mut lines: Vec<_> = app
+        .staleness()
+        .iter()
+        .map(|stale| Line::styled(text::pad(&format!(" ! {stale}"), width), style::BAD.patch(SELECTED).patch(BOLD)))
+        .collect();
+    if let Some(view) = app.run() {
+        let unsupervised = (view.unsupervised > UNSUPERVISED_POLLS && !view.snapshot.run.is_mine).then(|| {
+            format!(
+                "This run has no supervisor of its own, so timeouts and kills need {} or a sysadmin to stay attached.",
+                view.snapshot.run.launched_by
+            )
+        });
+        let remarks = view.snapshot.run.remark().map(|remark| text::sentence(&remark)).into_iter().chain(unsupervised);
+        lines.extend(remarks.flat_map(|remark| style::wrapped(&format!("! {remark}"), width, WARNING)));
+        lines.extend(view.notices.iter().flat_map(|notice| style::wrapped(notice, width, style::DIM)));
+    }
+    lines
+}
+
+pub fn message(app: &App, width: usize) -> Vec<Line<'static>> {
+    let hint = app.run().and_then(|view| view.hint.map(|hint| hint(&view.snapshot)));
+    let mut lines = match (&app.mode, &app.toast, app.run()) {
+        (Mode::Filter, _, Some(view)) => {
+            vec![Line::styled(text::clip(&format!(" Filter: {}▏", view.rows.text), width), BOLD)]
+        }
+        _ if app.orders_under_way > 0 => style::wrapped("Waiting for the database…", width, BOLD),
+        (_, Some(toast), _) => style::wrapped(&toast.text, width, BOLD),
+        _ => Vec::new(),
+    };
+    lines.extend(hint.into_iter().flat_map(|hint| style::wrapped(&format!("» {hint}"), width, WARNING)));
+    lines
+}
+
+/// The keys that apply now: as many as fit, and always the last two.
+pub fn footer(app: &App, width: usize) -> Line<'static> {
+    let mut keys = match (&app.mode, &app.screen) {
+        (Mode::Confirm(_), _) => vec![("y", "yes"), ("n", "no")],
+        (Mode::Filter, _) => vec![("Enter", "keep"), ("Esc", "clear")],
+        (Mode::Help(_), _) => vec![("↑ ↓", "scroll"), ("Esc", "close")],
+        (Mode::Problem(_), _) => vec![("Esc", "close")],
+        (_, Screen::Connect(_)) => vec![("Tab", "next"), ("Space", "tick"), ("Enter", "connect"), ("Esc", "quit")],
+        _ => keys::bindings(app)
+            .filter(|binding| !binding.short.is_empty() && (binding.applies)(app))
+            .map(|binding| (binding.label, binding.short))
+            .collect(),
+    };
+    let is_in_pane = app.run().is_some_and(|view| view.pane != crate::tui::screens::Pane::Log);
+    keys.sort_by_key(|&(label, _)| !(is_in_pane && label == "Esc"));
+    while keys.len() > 2 && keys.iter().map(|(label, short)| label.width() + short.width() + 3).sum::<usize>() > width {
+        keys.remove(keys.len() - 3);
+    }
+    Line::from_iter(keys.into_iter().flat_map(|(label, short)| {
+        [Span::styled(format!(" {label}"), style::ACTIVE.patch(BOLD)), Span::raw(format!(" {short} "))]
+    }))
+}

@@ -1,0 +1,88 @@
+//! A classic status table, above what stands behind its selected row.
+
+use ratatui::Frame;
+use ratatui::layout::Rect;
+use ratatui::text::{Line, Span};
+use unicode_width::UnicodeWidthStr;
+
+use super::columns::Columns;
+use super::style::{self, DIM, PLAIN};
+use super::with_panel;
+use crate::model::ClassicRow;
+use crate::text::{self, maybe};
+use crate::tui::screens::ClassicView;
+
+pub fn draw(frame: &mut Frame, area: Rect, view: &ClassicView) {
+    let (rows, width) = (view.rows(), usize::from(area.width));
+    let panel = view.selected().map(|row| {
+        let jobs = row
+            .status
+            .jobs()
+            .iter()
+            .flat_map(|job| style::wrapped(&format!("{}: {}", job.name, job.command), width, DIM));
+        [style::rule(&row.procedure, width)]
+            .into_iter()
+            .chain(style::wrapped(&row.remark(), width, PLAIN))
+            .chain(jobs)
+            .collect()
+    });
+    with_panel(frame, area, panel.unwrap_or_default(), |area| {
+        let Some(log) = view.log.as_ref().filter(|_| !rows.is_empty()) else {
+            return vec![
+                Line::default(),
+                Line::styled(
+                    if view.log.is_some() {
+                        "  The table is empty. Rows appear here as procedures log."
+                    } else {
+                        "  Reading…"
+                    },
+                    DIM,
+                ),
+            ];
+        };
+        let name =
+            rows.iter().map(|row| row.procedure.width()).max().unwrap_or(0).clamp(9, width.saturating_sub(52).max(9));
+        let columns = Columns::new(
+            [("Procedure", name), ("Status", 11), ("Start", 8), ("End", 8), (">Seconds", 7), ("Error or job", 0)],
+            width,
+        );
+        let row = |index: usize| {
+            let row = &rows[index];
+            let ((letter, word), (start, end), clock) =
+                (row.label(), row.span(), |at: chrono::NaiveDateTime| at.format("%H:%M:%S").to_string());
+            let status = Span::styled(format!("{letter} {word}"), style::of_status(row.nearest_status()));
+            let seconds = if end.is_some() {
+                text::seconds(row.elapsed(log.now))
+            } else {
+                text::number(row.elapsed(log.now).as_secs())
+            };
+            let cells = [
+                Span::raw(&row.procedure),
+                status,
+                Span::raw(clock(start)),
+                Span::raw(maybe(end.map(clock))),
+                Span::raw(seconds),
+                Span::raw(row.remark()),
+            ];
+            columns.row(cells, index == view.cursor.0, false)
+        };
+        let window = view.cursor.window(rows.len(), usize::from(area.height).saturating_sub(2));
+        [style::rule(&format!("{} · server time", counts(rows)), width), columns.header()]
+            .into_iter()
+            .chain(window.map(row))
+            .collect()
+    });
+}
+
+fn counts(rows: &[ClassicRow]) -> String {
+    let count = |word: &'static str| {
+        Some(rows.iter().filter(|row| row.label().1 == word).count())
+            .filter(|&count| count > 0)
+            .map(|count| format!("{count} {word}"))
+    };
+    ["running", "dead", "uncertain", "failed", "succeeded"]
+        .into_iter()
+        .filter_map(count)
+        .collect::<Vec<_>>()
+        .join(" · ")
+}

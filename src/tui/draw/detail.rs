@@ -1,0 +1,198 @@
+//! One task: why it is slow or what went wrong, each of its attempts, and its SQL.
+
+use ratatui::style::Style;
+use ratatui::text::{Line, Span};
+
+use super::log;
+use super::style::{self, BAD, BOLD, DIM, PLAIN, WARNING};
+use crate::model::{Activities, Attempt, Request, Status, TaskNo};
+use crate::text::{self, maybe};
+use crate::tui::app::App;
+use crate::tui::screens::RunView;
+
+/// Of a task with more attempts than this, only the latest are shown.
+const ATTEMPTS_SHOWN: usize = 200;
+
+struct Page {
+    lines: Vec<Line<'static>>,
+    width: usize,
+}
+
+impl Page {
+    fn titled(view: &RunView, no: TaskNo, width: usize) -> Self {
+        Self { lines: vec![style::rule(&view.snapshot.task(no).name, width)], width }
+    }
+
+    fn say(&mut self, prose: impl AsRef<str>, style: Style) {
+        self.lines.extend(style::wrapped(prose.as_ref(), self.width, style));
+    }
+
+    fn section(&mut self, title: &str) {
+        self.lines.extend([Line::default(), style::rule(title, self.width)]);
+    }
+
+    fn error(&mut self, attempt: &Attempt) {
+        if let Some(error) = &attempt.error {
+            self.say(&error.message, BAD);
+            self.say(maybe(error.origin()), DIM);
+        }
+        self.say(maybe(attempt.note.as_ref()), PLAIN);
+    }
+
+    /// Where the task stands, other than by its latest attempt's error.
+    fn standing(&mut self, view: &RunView, no: TaskNo) {
+        let (snapshot, task) = (&view.snapshot, view.snapshot.task(no));
+        let remark = log::remark(view, no);
+        match (view.request(no), &view.activities) {
+            (Some(request), _) => {
+                self.say(text::sentence(&request.summary()), if request.blockers.is_empty() { PLAIN } else { WARNING })
+            }
+            (None, Some(Activities::Hidden(why))) if task.status.is_busy() => self.say(why, DIM),
+            _ => {}
+        }
+        let is_said = view.request(no).is_some_and(|request| request.summary() == remark.content)
+            || snapshot.latest(no).is_some_and(|attempt| {
+                attempt
+                    .error
+                    .as_ref()
+                    .map(|error| &error.message)
+                    .or(attempt.note.as_ref())
+                    .is_some_and(|said| *said == remark.content)
+            });
+        if !is_said && !remark.content.is_empty() {
+            self.say(text::sentence(&remark.content), remark.style);
+        }
+        self.say(maybe(snapshot.aftermath(no)), WARNING);
+        if matches!(task.status, Status::Pending | Status::Skipped) {
+            let unmet = view
+                .needs
+                .of(no)
+                .map(|needed| snapshot.task(needed))
+                .filter(|needed| needed.status != Status::Succeeded);
+            self.say(
+                maybe(
+                    Some(text::list(unmet.map(|needed| &needed.name), 5))
+                        .filter(|names| !names.is_empty())
+                        .map(|names| format!("It needs {names}.")),
+                ),
+                PLAIN,
+            );
+        }
+    }
+
+    fn request(&mut self, request: &Request) {
+        self.section(&format!("Session {}", request.session));
+        self.say(
+            maybe(
+                request.wait.as_ref().map(|wait| {
+                    format!("{} waits on {} for {}", request.command, wait.kind, text::span(wait.duration))
+                }),
+            ),
+            PLAIN,
+        );
+        for (index, blocker) in request.blockers.iter().enumerate() {
+            let head = if index + 1 == request.blockers.len() { " (the head of the chain)" } else { "" };
+            self.say(format!("← session {}, {}{head}", blocker.session, blocker.doing()), WARNING);
+            self.say(
+                format!("    login {} · host {} · program {}", blocker.login, blocker.host, blocker.program),
+                PLAIN,
+            );
+        }
+        let [logical, physical, writes] =
+            [request.logical_reads, request.physical_reads, request.writes].map(text::number);
+        self.say(
+            format!(
+                "CPU {} · reads {logical} logical, {physical} physical · writes {writes} · degree of parallelism {}",
+                text::span(request.cpu),
+                request.dop
+            ),
+            PLAIN,
+        );
+        for thread in &request.threads {
+            self.say(
+                format!("  thread {:<3} {} for {}", thread.thread, thread.wait.kind, text::span(thread.wait.duration)),
+                PLAIN,
+            );
+        }
+    }
+
+    fn attempt(&mut self, app: &App, view: &RunView, attempt: &Attempt) {
+        let now = view.snapshot.run.now;
+        let took = if attempt.ended_at.is_some() {
+            text::span(attempt.elapsed(now))
+        } else {
+            style::ticking(attempt.elapsed(now))
+        };
+        let times = format!("  from {}, {took}", style::moment(app.look, attempt.started_at, now));
+        self.lines.push(Line::from(vec![
+            Span::styled(format!(" Attempt {}  ", attempt.id.number), BOLD),
+            style::status(attempt.status),
+            Span::raw(times),
+        ]));
+        let facts = [
+            Some(format!("worker {}", attempt.lane)),
+            attempt.session.map(|session| format!("session {session}")),
+            attempt.rows.map(|rows| text::count(rows, "row")),
+            attempt.rerun_by.as_ref().map(|who| format!("re-run by {who}")),
+            attempt.killed_by.as_ref().map(|who| format!("kill asked by {who}")),
+        ];
+        self.say(facts.into_iter().flatten().collect::<Vec<_>>().join(" · "), DIM);
+        self.error(attempt);
+    }
+}
+
+/// For the panel under the log.
+pub fn brief(app: &App, view: &RunView, no: TaskNo, width: usize) -> Vec<Line<'static>> {
+    let (mut page, latest) = (Page::titled(view, no, width), view.snapshot.latest(no));
+    latest.inspect(|attempt| page.error(attempt));
+    page.standing(view, no);
+    if let Some(attempt) = latest.filter(|_| page.lines.len() == 1) {
+        page.attempt(app, view, attempt);
+    }
+    // A steady height keeps the log from jumping as the selection moves.
+    page.lines.resize(page.lines.len().max(3), Line::default());
+    page.lines
+}
+
+pub fn whole(app: &App, view: &RunView, no: TaskNo, width: usize) -> Vec<Line<'static>> {
+    let (mut page, task) = (Page::titled(view, no, width), view.snapshot.task(no));
+    let detail = view.detail.as_ref().filter(|(id, _)| id.task == no).map(|(_, detail)| detail);
+    let facts = [
+        Some(task.status.to_string()),
+        view.snapshot.run.chunk_of(task).map(|chunk| format!("chunk {chunk}")),
+        view.forecast.usual(no).map(|usual| format!("usually {}", text::span(usual))),
+        detail.and_then(|detail| detail.timeout).map(|timeout| format!("timeout {}", text::span(timeout))),
+        detail.and_then(|detail| detail.database.as_ref()).map(|name| format!("in {name}")),
+        task.is_transaction
+            .then(|| if task.is_repeat { "a transaction for each batch" } else { "one transaction" }.to_owned()),
+    ];
+    page.say(facts.into_iter().flatten().collect::<Vec<_>>().join(" · "), style::of_status(task.status));
+    page.standing(view, no);
+    for (name, holder) in detail.iter().flat_map(|detail| &detail.locks) {
+        match holder.filter(|_| task.status == Status::Pending) {
+            Some(run) => page.say(format!("It waits for the {name}, which a task of run {run} holds."), WARNING),
+            None => page.say(format!("It takes the {name}."), DIM),
+        }
+    }
+    view.request(no).inspect(|request| page.request(request));
+
+    let attempts = view.snapshot.attempts(no);
+    if !attempts.is_empty() {
+        page.section(&text::count(attempts.len(), "attempt"));
+    }
+    attempts.iter().rev().take(ATTEMPTS_SHOWN).for_each(|attempt| page.attempt(app, view, attempt));
+
+    if let Some(detail) = detail {
+        page.section(if detail.is_job { "Agent job" } else { "SQL" });
+        page.say(detail.text.trim(), PLAIN);
+        page.say(maybe(detail.binding.as_ref().map(|binding| format!("-- {binding}"))), DIM);
+        for same in detail.earlier_texts.chunk_by(|a, b| a.1 == b.1).rev() {
+            page.section(&format!(
+                "SQL of attempt {}",
+                text::list(same.iter().map(|(number, _)| number.to_string()), 8)
+            ));
+            page.say(same[0].1.trim(), DIM);
+        }
+    }
+    page.lines
+}

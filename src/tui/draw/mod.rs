@@ -1,0 +1,80 @@
+//! Draws the state. One file for each panel; none of them changes anything.
+
+mod chrome;
+mod classic;
+mod columns;
+mod connect;
+mod detail;
+mod home;
+mod log;
+mod orphans;
+mod popup;
+mod preview;
+mod run;
+mod style;
+mod summary;
+mod timeline;
+
+use ratatui::Frame;
+use ratatui::layout::{Constraint, Layout, Rect};
+use ratatui::style::Color;
+use ratatui::text::Line;
+use ratatui::widgets::Paragraph;
+
+use super::app::{App, Mode, Screen};
+
+pub fn draw(app: &App, frame: &mut Frame) {
+    let [header, banners, body, message, footer] = areas(app, frame.area());
+    put(frame, header, vec![chrome::header(app, header.width.into())]);
+    put(frame, banners, chrome::banners(app, banners.width.into()));
+    match &app.screen {
+        Screen::Connect(form) => connect::draw(frame, body, form),
+        Screen::Home(home) => home::draw(frame, body, app, home),
+        Screen::Preview(preview) => preview::draw(frame, body, app, preview),
+        Screen::Opening { run, .. } => {
+            put(frame, body, vec![Line::default(), Line::from(format!(" Opening run {run}…"))])
+        }
+        Screen::Run(view) => run::draw(frame, body, app, view),
+        Screen::Classic(view) => classic::draw(frame, body, view),
+        Screen::Orphans(list, _) => orphans::draw(frame, body, list),
+    }
+    put(frame, message, chrome::message(app, message.width.into()));
+    put(frame, footer, vec![chrome::footer(app, footer.width.into())]);
+    popup::draw(frame, app);
+    if !app.look.has_colour {
+        frame.buffer_mut().content.iter_mut().for_each(|cell| _ = cell.set_fg(Color::Reset).set_bg(Color::Reset));
+    }
+}
+
+fn areas(app: &App, whole: Rect) -> [Rect; 5] {
+    let height = |lines: Vec<Line>| Constraint::Length((lines.len() as u16).min(whole.height / 4));
+    let (banners, message) =
+        (height(chrome::banners(app, whole.width.into())), height(chrome::message(app, whole.width.into())));
+    Layout::vertical([Constraint::Length(1), banners, Constraint::Fill(1), message, Constraint::Length(1)]).areas(whole)
+}
+
+/// How far the help, or else a task's detail, can be scrolled.
+pub(super) fn scroll_limit(app: &App) -> usize {
+    let whole = Rect::new(0, 0, app.size.0, app.size.1);
+    match (&app.mode, app.run()) {
+        (Mode::Help(_), _) => popup::help_overflow(app, whole),
+        (_, Some(view)) => run::detail_overflow(areas(app, whole)[2], app, view),
+        _ => 0,
+    }
+}
+
+fn put(frame: &mut Frame, area: Rect, lines: Vec<Line>) {
+    frame.render_widget(Paragraph::new(lines), area);
+}
+
+/// Draws a list above a panel that is as tall as its lines, up to a third of the area.
+fn with_panel<'a>(frame: &mut Frame, area: Rect, mut panel: Vec<Line<'a>>, list: impl FnOnce(Rect) -> Vec<Line<'a>>) {
+    let most = usize::from(area.height / 3).max(2);
+    if panel.len() > most {
+        panel.truncate(most - 1);
+        panel.push(Line::styled(" …", style::DIM));
+    }
+    let [top, bottom] = Layout::vertical([Constraint::Fill(1), Constraint::Length(panel.len() as u16)]).areas(area);
+    put(frame, top, list(top));
+    put(frame, bottom, panel);
+}

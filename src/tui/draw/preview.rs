@@ -1,0 +1,77 @@
+//! A plan's tasks before launch, above the selected one's SQL.
+
+use ratatui::Frame;
+use ratatui::layout::Rect;
+use ratatui::text::{Line, Span};
+use unicode_width::UnicodeWidthStr;
+
+use super::columns::Columns;
+use super::style::{self, BOLD, DIM, PLAIN};
+use super::with_panel;
+use crate::sql::quote;
+use crate::text::{self, maybe};
+use crate::tui::app::App;
+use crate::tui::screens::Preview;
+
+pub fn draw(frame: &mut Frame, area: Rect, app: &App, preview: &Preview) {
+    let (spec, width) = (&preview.draft.spec, usize::from(area.width));
+    let mut panel = Vec::new();
+    if let Some(task) = spec.tasks.get(preview.cursor.0) {
+        let values = task
+            .bindings
+            .iter()
+            .map(|binding| format!("-- @{} = {}\n", binding.name, quote::value(&binding.value, app.dialect())));
+        panel.push(style::rule(&task.name, width));
+        panel.extend(style::wrapped(&(values.collect::<String>() + task.work.text().trim()), width, PLAIN));
+    }
+    with_panel(frame, area, panel, |area| {
+        let ticked = preview.ticked.iter().filter(|&&is_ticked| is_ticked).count();
+        let pace = format!(
+            "{} of {}, {}. On failure: {}.",
+            text::number(ticked),
+            text::count(spec.tasks.len(), "task"),
+            text::pace(spec.parallel, spec.chunk),
+            spec.on_failure
+        );
+        let mut lines: Vec<Line> = style::wrapped(&pace, width, BOLD);
+        match &preview.notices {
+            Ok(notices) => lines.extend(
+                notices
+                    .iter()
+                    .flat_map(|notice| style::wrapped(&format!("! {notice}"), width, style::WARNING))
+                    .take(usize::from(area.height) / 3),
+            ),
+            Err(why) => lines.extend(style::wrapped(&format!("! {why}"), width, style::BAD)),
+        }
+        let window = preview.cursor.window(spec.tasks.len(), usize::from(area.height).saturating_sub(lines.len() + 2));
+        let name = spec.tasks[window.clone()]
+            .iter()
+            .map(|task| task.name.width())
+            .max()
+            .unwrap_or(0)
+            .clamp(4, (width / 2).max(4));
+        let columns = Columns::new(
+            [
+                ("", 3),
+                (if spec.chunk.is_some() { ">Chunk" } else { ">Order" }, 7),
+                ("Task", name),
+                (">Usually", 11),
+                ("Runs", 0),
+            ],
+            width,
+        );
+        lines.extend([style::rule("Tasks", width), columns.header()]);
+        lines.extend(window.map(|index| {
+            let (task, shade) = (&spec.tasks[index], if preview.ticked[index] { PLAIN } else { DIM });
+            let cells = [
+                Span::styled(if preview.ticked[index] { "[x]" } else { "[ ]" }, shade),
+                Span::raw(maybe(preview.positions[index].map(|position| position.div_ceil(spec.chunk.unwrap_or(1))))),
+                Span::styled(task.name.as_str(), shade),
+                Span::styled(maybe(preview.draft.usual.get(&task.name).copied().map(text::span)), shade),
+                Span::styled(task.work.text().trim_start(), DIM),
+            ];
+            columns.row(cells, index == preview.cursor.0, false)
+        }));
+        lines
+    });
+}

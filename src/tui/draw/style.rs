@@ -1,0 +1,103 @@
+//! Styles and small pieces of text. Only the terminal's own named colours are used, on its own
+//! background, so that they suit light and dark; and a colour only ever repeats a word or a sign.
+
+use std::time::Duration;
+
+use chrono::{DateTime, Utc};
+use ratatui::style::{Color, Modifier, Style};
+use ratatui::text::{Line, Span};
+use unicode_width::UnicodeWidthStr;
+
+use crate::model::{RunStatus, Status};
+use crate::text;
+use crate::tui::app::Look;
+
+pub const PLAIN: Style = Style::new();
+pub const DIM: Style = PLAIN.add_modifier(Modifier::DIM);
+pub const BOLD: Style = PLAIN.add_modifier(Modifier::BOLD);
+pub const SELECTED: Style = PLAIN.add_modifier(Modifier::REVERSED);
+pub const GOOD: Style = PLAIN.fg(Color::Green);
+pub const ACTIVE: Style = PLAIN.fg(Color::Cyan);
+pub const BAD: Style = PLAIN.fg(Color::Red);
+pub const WARNING: Style = BOLD.fg(Color::Magenta);
+
+pub fn of_status(status: Status) -> Style {
+    match status {
+        Status::Running => ACTIVE.patch(BOLD),
+        Status::Killing => WARNING,
+        Status::Succeeded => GOOD,
+        Status::Failed | Status::TimedOut | Status::Lost | Status::Killed => BAD.patch(BOLD),
+        Status::Pending | Status::Skipped => DIM,
+    }
+}
+
+pub fn of_run(status: RunStatus) -> Style {
+    of_status(match status {
+        RunStatus::Running => Status::Running,
+        RunStatus::Paused => Status::Killing,
+        RunStatus::Succeeded => Status::Succeeded,
+        RunStatus::Failed => Status::Failed,
+    })
+}
+
+/// `R running`
+pub fn status(status: Status) -> Span<'static> {
+    Span::styled(format!("{} {status}", status.letter().unwrap_or('-')), of_status(status))
+}
+
+pub fn clock(look: Look, at: DateTime<Utc>) -> String {
+    (look.zone)(at).format("%H:%M:%S").to_string()
+}
+
+/// With its date, unless that is today's.
+pub fn moment(look: Look, at: DateTime<Utc>, now: DateTime<Utc>) -> String {
+    let local = (look.zone)(at);
+    local.format(if local.date() == (look.zone)(now).date() { "%H:%M:%S" } else { "%Y-%m-%d %H:%M" }).to_string()
+}
+
+/// A time that is still growing, which ticks in whole seconds.
+pub fn ticking(duration: Duration) -> String {
+    text::span(Duration::from_secs(duration.as_secs()))
+}
+
+/// A heading with a line to the edge.
+pub fn rule(title: &str, width: usize) -> Line<'static> {
+    let title = text::clip(title, width.saturating_sub(4));
+    let rest = "─".repeat(width.saturating_sub(title.width() + 3));
+    Line::from(vec![Span::styled("─ ", DIM), Span::styled(title, BOLD), Span::styled(format!(" {rest}"), DIM)])
+}
+
+/// Any text as safe lines that fit, one column in from the edge.
+pub fn wrapped(prose: &str, width: usize, style: Style) -> Vec<Line<'static>> {
+    // More than a screen can usefully be scrolled through, and little enough to wrap in each frame.
+    const MOST_BYTES: usize = 100_000;
+    let (shown, rest) = prose.split_at(prose.floor_char_boundary(MOST_BYTES));
+    let options = textwrap::Options::new(width.saturating_sub(2).max(2))
+        .wrap_algorithm(textwrap::WrapAlgorithm::FirstFit)
+        .word_splitter(textwrap::WordSplitter::NoHyphenation);
+    let wrap = |line: String| {
+        textwrap::wrap(&line, &options)
+            .into_iter()
+            .map(|part| Line::styled(format!(" {part}"), style))
+            .collect::<Vec<_>>()
+    };
+    text::lines(shown)
+        .chain((!rest.is_empty()).then(|| format!("… and {} more", text::count(rest.len(), "byte"))))
+        .flat_map(wrap)
+        .collect()
+}
+
+/// A bar of parts, each with a sign of its own. A part that is there at all gets a cell.
+pub fn bar(parts: [(u32, &'static str, Style); 4], width: usize) -> Vec<Span<'static>> {
+    let total = parts.iter().map(|&(count, ..)| count as usize).sum::<usize>().max(1);
+    let mut cells = parts.map(|(count, ..)| (count as usize * width / total).max(usize::from(count > 0)));
+    let largest = (0..cells.len()).max_by_key(|&index| cells[index]).unwrap_or(0);
+    cells[largest] = (cells[largest] + width).saturating_sub(cells.iter().sum());
+    parts.into_iter().zip(cells).map(|((_, sign, style), cells)| Span::styled(sign.repeat(cells), style)).collect()
+}
+
+/// Succeeded, ended otherwise, running and pending.
+pub fn progress(run: &crate::model::Run, width: usize) -> Vec<Span<'static>> {
+    let unsuccessful = run.tasks.saturating_sub(run.succeeded + run.busy + run.pending);
+    bar([(run.succeeded, "█", GOOD), (unsuccessful, "╳", BAD), (run.busy, "▒", ACTIVE), (run.pending, "·", DIM)], width)
+}

@@ -1,0 +1,105 @@
+//! The top of a run: is it going well, and when will it finish?
+
+use ratatui::text::{Line, Span};
+use unicode_width::UnicodeWidthStr;
+
+use super::style::{self, BOLD, DIM, WARNING};
+use crate::model::{RunStatus, Via};
+use crate::sql::Dialect;
+use crate::text;
+use crate::tui::app::App;
+use crate::tui::screens::RunView;
+
+pub const HEIGHT: u16 = 3;
+
+pub fn lines(app: &App, view: &RunView, width: usize) -> Vec<Line<'static>> {
+    let run = &view.snapshot.run;
+    let status =
+        Span::styled(format!(" {:10}", run.status.word().to_uppercase()), style::of_run(run.status).patch(BOLD));
+    let done = run.tasks.saturating_sub(run.pending + run.busy);
+    let figures = format!(
+        " {}/{} {:>3}% ",
+        text::number(done),
+        text::number(run.tasks),
+        u64::from(done) * 100 / u64::from(run.tasks.max(1))
+    );
+    let bar = style::progress(run, width.saturating_sub(status.width() + figures.width()));
+    vec![
+        Line::from_iter([status].into_iter().chain(bar).chain([Span::styled(figures, BOLD)])),
+        joined(counts(view), width),
+        joined(times(app, view), width),
+    ]
+}
+
+/// As many of the parts as fit.
+fn joined(parts: Vec<Span<'static>>, width: usize) -> Line<'static> {
+    let mut line = Line::default();
+    for part in parts {
+        let gap = Span::styled(if line.spans.is_empty() { " " } else { " · " }, DIM);
+        if line.width() + gap.width() + part.width() <= width {
+            line.extend([gap, part]);
+        }
+    }
+    line
+}
+
+fn counts(view: &RunView) -> Vec<Span<'static>> {
+    let snapshot = &view.snapshot;
+    let stuck = [
+        (snapshot.busy().filter(|&no| view.is_blocked(no)).count(), "blocked"),
+        (snapshot.busy().filter(|&no| view.forecast.overdue(snapshot, no).is_some()).count(), "overdue"),
+    ];
+    let stuck = stuck
+        .into_iter()
+        .filter(|&(count, _)| count > 0)
+        .map(|(count, word)| Span::styled(format!("! {count} {word}"), WARNING));
+    stuck
+        .chain(
+            snapshot.counts().iter().map(|(status, count)| {
+                Span::styled(format!("{} {status}", text::number(count)), style::of_status(status))
+            }),
+        )
+        .collect()
+}
+
+fn times(app: &App, view: &RunView) -> Vec<Span<'static>> {
+    let (snapshot, run) = (&view.snapshot, &view.snapshot.run);
+    let elapsed = match run.elapsed() {
+        Some(elapsed) if run.status.is_live() => format!("elapsed {}", style::ticking(elapsed)),
+        Some(elapsed) => format!("took {}", text::span(elapsed)),
+        None => "starting".into(),
+    };
+    let left = match view.forecast.left(snapshot, view.rows.in_order()).filter(|_| run.status.is_live()) {
+        Some(left) if run.status == RunStatus::Running && left.as_secs() >= 60 => {
+            Some(format!("about {} left, to {}", text::span(left), style::moment(app.look, run.now + left, run.now)))
+        }
+        Some(left) => Some(format!("about {} left", text::span(left))),
+        None => run.status.is_live().then(|| "time left unknown".into()),
+    };
+    let saved = run
+        .elapsed()
+        .and_then(|elapsed| snapshot.serial_time().checked_sub(elapsed))
+        .filter(|saved| saved.as_secs() > 0);
+    let host = match (app.dialect(), run.via) {
+        (Dialect::Sqlite, _) => None,
+        (_, Via::Agent) => Some("via Agent".to_owned()),
+        (_, Via::Direct) => Some("direct".to_owned()),
+    };
+    let plain = [
+        Some(elapsed),
+        left,
+        saved.map(|saved| format!("saved {}", style::ticking(saved))),
+        Some(text::pace(run.parallel, run.chunk)),
+    ];
+    let window = run
+        .window_ends_at
+        .filter(|_| run.status == RunStatus::Running)
+        .map(|end| format!("pauses at {}", style::moment(app.look, end, run.now)));
+    let dim = [window, host, Some(format!("by {}", text::one_line(&run.launched_by)))];
+    plain
+        .into_iter()
+        .flatten()
+        .map(Span::raw)
+        .chain(dim.into_iter().flatten().map(|part| Span::styled(part, DIM)))
+        .collect()
+}

@@ -1,0 +1,102 @@
+//! What comes into the screen's state, and what it asks of the world.
+
+use std::path::PathBuf;
+use std::time::Duration;
+
+use crossterm::event::KeyEvent;
+
+use super::app::Place;
+use crate::connect::Secret;
+use crate::connect::profile::Profile;
+use crate::engine::{ClassicOrder, Steer, UsualTimes};
+use crate::model::{
+    Activities, AttemptId, Changes, ClassicLog, Needs, Orphan, Run, RunId, RunSpec, Snapshot, TaskDetail, TaskNo,
+};
+use crate::plan::Draft;
+use crate::sql::name::ObjectName;
+
+#[derive(Debug)]
+pub enum Event {
+    Key(KeyEvent),
+    /// The mouse wheel, in rows.
+    Scroll(isize),
+    Paste(String),
+    Resize(u16, u16),
+    Tick {
+        clock: Duration,
+        hosted: Vec<RunId>,
+    },
+    Answered(Question, Result<Answer, String>),
+    Done(Result<Done, String>),
+    /// The editor has closed on this attempt's SQL.
+    Edited(AttemptId, Result<String, String>),
+}
+
+#[derive(Debug)]
+pub enum Effect {
+    Ask(Question),
+    Give(Order),
+    Edit(AttemptId, String),
+    Copy(String),
+    Bell,
+    Quit,
+}
+
+/// A read. Its answer may come late, or never.
+#[derive(Debug, Clone, PartialEq)]
+pub enum Question {
+    Home,
+    Expand(PathBuf),
+    Attach(RunId),
+    /// Since this change.
+    Changes(RunId, i64),
+    Activity(RunId),
+    /// Of a task, as it stands at this attempt.
+    Detail(RunId, AttemptId),
+    Orphans,
+    Classic(ObjectName),
+}
+
+#[derive(Debug)]
+pub enum Answer {
+    /// The runs are an error if the database cannot be read; the plans are listed all the same.
+    Home {
+        place: String,
+        plans: Vec<PathBuf>,
+        runs: Result<Vec<Run>, String>,
+        elsewhere: Vec<String>,
+    },
+    Draft {
+        draft: Box<Draft>,
+        is_installed: bool,
+    },
+    Attached {
+        place: String,
+        snapshot: Box<Snapshot>,
+        needs: Needs,
+        usual: UsualTimes,
+    },
+    Changes(Box<Changes>),
+    Activity(Activities),
+    Detail(TaskNo, TaskDetail),
+    Orphans(Vec<Orphan>),
+    Classic(ClassicLog),
+}
+
+/// A change. Orders are carried out one at a time, in turn.
+#[derive(Debug)]
+pub enum Order {
+    Connect { profile: Profile, password: Option<Secret>, saves: bool },
+    Launch { spec: Box<RunSpec>, notices: Vec<String> },
+    Steer(RunId, Steer),
+    DeleteOrphans(Vec<Orphan>),
+    Classic(ObjectName, String, ClassicOrder),
+    Export(Box<Snapshot>),
+}
+
+#[derive(Debug)]
+pub enum Done {
+    Connected(Place, String),
+    Launched(RunId, Vec<String>),
+    Said(String),
+}

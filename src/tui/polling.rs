@@ -1,0 +1,103 @@
+//! When to ask the database again, and how old what it last said is.
+
+use std::collections::HashMap;
+use std::mem::{Discriminant, discriminant};
+use std::time::Duration;
+
+use super::app::{App, Screen};
+use super::event::{Effect, Question};
+use crate::engine::feed;
+use crate::sql::Dialect;
+
+const SECOND: Duration = Duration::from_secs(1);
+/// How late an answer may be before the data is shown as old.
+const PATIENCE: Duration = Duration::from_secs(3);
+
+#[derive(Default)]
+pub struct Polling {
+    /// When each kind of question was last asked, and whether its answer is still to come.
+    asked: HashMap<Discriminant<Question>, (Duration, bool)>,
+    fresh_at: Duration,
+    failure: Option<String>,
+}
+
+impl Polling {
+    /// For a new screen, whose questions are due at once.
+    pub fn start_afresh(&mut self, clock: Duration) {
+        self.asked.retain(|_, (_, is_open)| *is_open);
+        (self.fresh_at, self.failure) = (clock, None);
+    }
+
+    pub fn hurry(&mut self) {
+        self.asked.retain(|_, (_, is_open)| *is_open);
+    }
+
+    pub fn answered(&mut self, question: &Question) {
+        self.asked.entry(discriminant(question)).and_modify(|(_, is_open)| *is_open = false);
+    }
+
+    /// Records how the question that keeps the screen alive came out.
+    pub fn heard(&mut self, clock: Duration, failure: Option<String>) {
+        if failure.is_none() {
+            self.fresh_at = clock;
+        }
+        self.failure = failure;
+    }
+}
+
+impl App {
+    /// What this screen wants to know, and how often. The first is what keeps it alive.
+    pub(super) fn questions(&self) -> Vec<(Question, Duration)> {
+        let has_jobs = self.dialect() == Dialect::TSql;
+        match &self.screen {
+            Screen::Connect(_) | Screen::Preview(_) => Vec::new(),
+            Screen::Home(_) => [(Question::Home, 2 * SECOND)]
+                .into_iter()
+                .chain(has_jobs.then_some((Question::Orphans, 60 * SECOND)))
+                .collect(),
+            Screen::Opening { run, .. } => vec![(Question::Attach(*run), SECOND)],
+            Screen::Classic(view) => vec![(Question::Classic(view.table.clone()), SECOND)],
+            Screen::Orphans(..) => vec![(Question::Orphans, 5 * SECOND)],
+            Screen::Run(view) => {
+                let run = &view.snapshot.run;
+                let changes =
+                    (Question::Changes(run.id, run.change), if run.is_active() { feed::INTERVAL } else { SECOND });
+                let activity = view.has_slow_task().then_some((Question::Activity(run.id), 2 * SECOND));
+                let detail = view.wanted_detail(self.size.0).map(|(id, is_known)| {
+                    (Question::Detail(run.id, id), if is_known { 5 * SECOND } else { feed::INTERVAL })
+                });
+                [changes].into_iter().chain(activity).chain(detail).collect()
+            }
+        }
+    }
+
+    pub(super) fn ask_what_is_due(&mut self) -> Vec<Effect> {
+        let (mut effects, least) = (Vec::new(), if self.polling.failure.is_some() { SECOND } else { Duration::ZERO });
+        for (question, interval) in self.questions() {
+            if self
+                .polling
+                .asked
+                .get(&discriminant(&question))
+                .is_none_or(|&(at, is_open)| !is_open && self.clock >= at + interval.max(least))
+            {
+                self.polling.asked.insert(discriminant(&question), (self.clock, true));
+                effects.push(Effect::Ask(question));
+            }
+        }
+        effects
+    }
+
+    /// What to say when the screen's data is not current.
+    pub(super) fn staleness(&self) -> Option<String> {
+        let age = self.clock.saturating_sub(self.polling.fresh_at);
+        let old = format!("Data is {} old", crate::text::span(Duration::from_secs(age.as_secs())));
+        match (&self.polling.failure, &self.screen, self.questions().first()) {
+            (Some(failure), Screen::Opening { .. }, _) => Some(format!("Trying again: {failure}")),
+            (Some(failure), ..) => Some(format!("{old}. Reconnecting: {failure}")),
+            (None, Screen::Opening { .. }, _) => None,
+            (None, _, question) => question
+                .filter(|(_, interval)| age > *interval + PATIENCE)
+                .map(|_| format!("{old}. Waiting for the server to answer.")),
+        }
+    }
+}

@@ -1,0 +1,111 @@
+//! The loop that joins the state to the terminal and the service.
+
+use std::collections::VecDeque;
+use std::io::Write;
+use std::sync::{Arc, mpsc};
+use std::time::{Duration, Instant};
+
+use crossterm::event::{self as input, KeyEventKind, MouseEventKind};
+
+use super::app::{App, Look, Start};
+use super::event::{Effect, Event};
+use super::service::{self, Service};
+use super::terminal::Terminal;
+use crate::engine::Engine;
+use crate::error::{Error, Result};
+use crate::model::Snapshot;
+use crate::{plan, shell, signal};
+
+/// The longest that an answer waits to be shown.
+const TICK: Duration = Duration::from_millis(25);
+
+/// What the screen leaves behind.
+pub struct Parting {
+    pub engine: Option<Arc<dyn Engine>>,
+    /// The run that was showing.
+    pub snapshot: Option<Snapshot>,
+}
+
+pub fn run(engine: Option<Arc<dyn Engine>>, start: Start) -> Result<Parting> {
+    let look = Look {
+        has_colour: std::env::var_os("NO_COLOR").is_none_or(|value| value.is_empty()),
+        zone: |at| at.with_timezone(&chrono::Local).naive_local(),
+    };
+    let mut app = App::new(engine.as_deref().map(service::place), start, look);
+    let (sender, answers) = mpsc::channel();
+    let service = Service::start(engine, sender);
+    signal::catch_hang_up()?;
+    // A terminal that has gone away is left as a quit is, so that the caller can still close its runs.
+    _ = serve(&mut app, &mut Terminal::take()?, &service, &answers);
+    Ok(Parting { engine: service.engine().cloned(), snapshot: app.into_snapshot() })
+}
+
+fn serve(
+    app: &mut App,
+    terminal: &mut Terminal,
+    service: &Service,
+    answers: &mpsc::Receiver<Event>,
+) -> std::io::Result<()> {
+    let (started, size, mut drawn_second) = (Instant::now(), terminal.0.size()?, None);
+    let mut events = VecDeque::from([Event::Resize(size.width, size.height)]);
+    while !signal::is_raised() {
+        let clock = started.elapsed();
+        events.extend(answers.try_iter());
+        let has_news = !events.is_empty();
+        events.push_front(Event::Tick {
+            clock,
+            hosted: service.engine().map(|engine| engine.hosted()).unwrap_or_default(),
+        });
+        while let Some(event) = events.pop_front() {
+            for effect in app.update(event) {
+                match effect {
+                    Effect::Ask(question) => service.ask(question),
+                    Effect::Give(order) => service.give(order),
+                    Effect::Edit(id, sql) => events
+                        .push_back(Event::Edited(id, terminal.lend(|| edit(&sql))?.map_err(|error| error.to_string()))),
+                    Effect::Copy(text) => terminal.copy(&text)?,
+                    Effect::Bell => terminal.ring()?,
+                    Effect::Quit => return Ok(()),
+                }
+            }
+        }
+        if drawn_second.replace(clock.as_secs()) != Some(clock.as_secs()) || has_news {
+            terminal.0.draw(|frame| super::draw(app, frame))?;
+        }
+        while input::poll(if events.is_empty() { TICK } else { Duration::ZERO })? && !signal::is_raised() {
+            match translate(input::read()?) {
+                Some(event) => events.push_back(event),
+                None => break,
+            }
+        }
+    }
+    Ok(())
+}
+
+fn translate(event: input::Event) -> Option<Event> {
+    match event {
+        // Windows also reports a key's release.
+        input::Event::Key(key) if key.kind != KeyEventKind::Release => Some(Event::Key(key)),
+        input::Event::Mouse(mouse) if mouse.kind == MouseEventKind::ScrollUp => Some(Event::Scroll(-3)),
+        input::Event::Mouse(mouse) if mouse.kind == MouseEventKind::ScrollDown => Some(Event::Scroll(3)),
+        input::Event::Paste(text) => Some(Event::Paste(text)),
+        input::Event::Resize(width, height) => Some(Event::Resize(width, height)),
+        _ => None,
+    }
+}
+
+/// The SQL as the user's editor leaves it, in a private file that is then deleted.
+fn edit(sql: &str) -> Result<String> {
+    let mut file = tempfile::Builder::new().prefix("sqlherd-").suffix(".sql").tempfile()?;
+    file.write_all(sql.as_bytes())?;
+    let path = file.into_temp_path();
+    let status = shell::editor(&path).status();
+    // A Ctrl+C meant for the editor reaches this program too.
+    signal::lower();
+    match status? {
+        status if status.success() => plan::read_script(&path),
+        status => Err(Error::usage(format!(
+            "The editor failed ({status}), so nothing was changed. Set EDITOR to choose another."
+        ))),
+    }
+}

@@ -1,0 +1,19 @@
+//! The state of each screen, and what its keys do to it.
+
+mod classic;
+mod connect;
+mod forecast;
+mod home;
+mod orders;
+mod orphans;
+mod preview;
+mod rows;
+mod run;
+
+pub use classic::ClassicView;
+pub use connect::{Field, Form};
+pub use home::Home;
+pub use orphans::OrphanList;
+pub use preview::Preview;
+pub use rows::Row;
+pub use run::{Pane, RunView, SIDE_PANEL_WIDTH};

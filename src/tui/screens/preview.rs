@@ -1,0 +1,91 @@
+//! A plan before launch: which tasks, and how many at once.
+
+use crate::limits;
+use crate::plan::Draft;
+use crate::sql::Dialect;
+use crate::text;
+use crate::tui::app::Next;
+use crate::tui::cursor::Cursor;
+use crate::tui::event::{Effect, Order};
+use crate::tui::keys::Action;
+
+pub struct Preview {
+    pub draft: Draft,
+    pub ticked: Vec<bool>,
+    /// Each ticked task's place in the order of starting.
+    pub positions: Vec<Option<u32>>,
+    /// What the launcher should know, or why it cannot be launched as it stands.
+    pub notices: Result<Vec<String>, String>,
+    pub cursor: Cursor,
+    is_installed: bool,
+}
+
+impl Preview {
+    pub fn new(draft: Draft, is_installed: bool) -> Self {
+        let mut preview = Self {
+            ticked: vec![true; draft.spec.tasks.len()],
+            draft,
+            positions: Vec::new(),
+            notices: Ok(Vec::new()),
+            cursor: Cursor(0),
+            is_installed,
+        };
+        preview.rearrange();
+        preview
+    }
+
+    pub fn step(&mut self, rows: isize) {
+        self.cursor.step(rows, self.ticked.len());
+    }
+
+    /// The draft as it would be launched, and why not if it cannot be.
+    fn arranged(&self) -> (Draft, Result<(), String>) {
+        let mut draft = self.draft.clone();
+        draft.keep(&self.ticked);
+        let arranged = if draft.spec.tasks.is_empty() {
+            Err("No task is ticked.".into())
+        } else {
+            draft.arrange().map_err(|error| error.to_string())
+        };
+        (draft, arranged)
+    }
+
+    fn rearrange(&mut self) {
+        let (draft, arranged) = self.arranged();
+        let mut positions = draft.spec.tasks.iter().map(|task| task.position);
+        self.positions = self.ticked.iter().map(|&is_ticked| is_ticked.then(|| positions.next()).flatten()).collect();
+        self.notices = arranged.map(|()| draft.notices);
+    }
+
+    pub fn act(&mut self, action: Action, place: &str, dialect: Dialect) -> Next {
+        match action {
+            Action::Mark => {
+                self.ticked.iter_mut().skip(self.cursor.0).take(1).for_each(|is_ticked| *is_ticked = !*is_ticked);
+                self.step(1);
+            }
+            Action::MarkAll => self.ticked = vec![self.ticked.contains(&false); self.ticked.len()],
+            Action::Workers(more) => {
+                self.draft.resize(self.draft.spec.parallel.saturating_add_signed(more).clamp(1, limits::WORKERS))
+            }
+            _ => return self.launch(place, dialect),
+        }
+        self.rearrange();
+        Next::Nothing
+    }
+
+    fn launch(&self, place: &str, dialect: Dialect) -> Next {
+        let (Draft { spec, notices, .. }, Ok(())) = self.arranged() else {
+            return Next::Say(self.notices.clone().err().unwrap_or_default());
+        };
+        let consequences = [
+            Some(format!("{}, {}.", text::count(spec.tasks.len(), "task"), text::pace(spec.parallel, spec.chunk))),
+            (!self.is_installed && dialect == Dialect::TSql)
+                .then(|| "This first installs the schema herd there, to keep the runs in.".into()),
+        ];
+        Next::ask(
+            format!("Launch {} in {place}?", spec.name),
+            consequences,
+            Effect::Give(Order::Launch { spec: Box::new(spec), notices }),
+        )
+    }
+}

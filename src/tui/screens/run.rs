@@ -1,0 +1,336 @@
+//! One run on screen: what is selected, and how it is shown. `orders` has the keys that change the run.
+
+use std::collections::{BTreeSet, HashMap};
+use std::time::Duration;
+
+use crossterm::event::{KeyCode, KeyEvent};
+use unicode_width::UnicodeWidthStr;
+
+use super::forecast::Forecast;
+use super::rows::{Row, Rows};
+use crate::engine::UsualTimes;
+use crate::model::{Activities, AttemptId, Changes, Needs, Request, Snapshot, Status, TaskDetail, TaskNo};
+use crate::text;
+use crate::tui::app::{Hint, Next};
+use crate::tui::cursor::Cursor;
+use crate::tui::event::Effect;
+use crate::tui::keys::{self, Action};
+
+/// From this width the selected task's detail stands beside the log.
+pub const SIDE_PANEL_WIDTH: u16 = 170;
+
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub enum Pane {
+    Log,
+    Timeline,
+    /// Of this task, scrolled this far.
+    Detail(TaskNo, usize),
+}
+
+pub struct RunView {
+    pub snapshot: Snapshot,
+    pub needs: Needs,
+    pub rows: Rows,
+    pub forecast: Forecast,
+    pub pane: Pane,
+    pub cursor: Cursor,
+    pub marked: BTreeSet<TaskNo>,
+    /// Whether the selection moves to what is running.
+    pub follows: bool,
+    pub activities: Option<Activities>,
+    /// Of one task, as it stood at this attempt.
+    pub detail: Option<(AttemptId, TaskDetail)>,
+    /// What the launch had to say, until Esc clears it.
+    pub notices: Vec<String>,
+    pub hint: Option<Hint>,
+    pub name_width: usize,
+    /// How many polls in a row have found nobody supervising.
+    pub unsupervised: u32,
+    /// The task whose SQL is to be edited as soon as it is known.
+    pub(super) to_edit: Option<AttemptId>,
+    /// Corrections that were typed but not run, so that they are not lost.
+    pub(super) drafts: HashMap<AttemptId, String>,
+}
+
+impl RunView {
+    pub fn new(snapshot: Snapshot, needs: Needs, usual: &UsualTimes, notices: Vec<String>, hint: Option<Hint>) -> Self {
+        let mut view = Self {
+            rows: Rows::new(&snapshot),
+            forecast: Forecast::new(&snapshot, usual),
+            name_width: snapshot.tasks().iter().map(|task| text::one_line(&task.name).width()).max().unwrap_or(0),
+            snapshot,
+            needs,
+            pane: Pane::Log,
+            cursor: Cursor(0),
+            marked: BTreeSet::new(),
+            follows: true,
+            activities: None,
+            detail: None,
+            notices,
+            hint,
+            unsupervised: 0,
+            to_edit: None,
+            drafts: HashMap::new(),
+        };
+        view.select(view.rows.in_order().first().copied());
+        view.follow(true);
+        view
+    }
+
+    /// Rings when the run ends, and when it first goes wrong.
+    pub fn apply(&mut self, changes: Changes) -> Next {
+        let failures = |snapshot: &Snapshot| snapshot.counts().sum(Status::triggers_on_failure);
+        let (was_live, had_failed) = (self.snapshot.run.status.is_live(), failures(&self.snapshot) > 0);
+        let touched: BTreeSet<_> = changes
+            .tasks
+            .iter()
+            .map(|task| task.no)
+            .chain(changes.attempts.iter().map(|attempt| attempt.id.task))
+            .collect();
+        self.unsupervised =
+            if changes.is_supervised || !changes.run.is_active() { 0 } else { self.unsupervised.saturating_add(1) };
+        touched.iter().for_each(|&no| self.forecast.count(&self.snapshot, no, -1.0));
+        self.snapshot.apply(changes);
+        touched.iter().for_each(|&no| self.forecast.count(&self.snapshot, no, 1.0));
+        if !touched.is_empty() && self.rows.depends_on_state() {
+            self.rebuild();
+        }
+        let has_ended = was_live && !self.snapshot.run.status.is_live();
+        self.follow(has_ended);
+        if has_ended || (!had_failed && failures(&self.snapshot) > 0) { Next::Do(Effect::Bell) } else { Next::Nothing }
+    }
+
+    /// Keeps the selection among the running tasks nearest the front; with `or_problem`, on a failure if none runs.
+    fn follow(&mut self, or_problem: bool) {
+        const NEAR: usize = 10;
+        if !self.follows || self.pane != Pane::Log {
+            return;
+        }
+        let busy: BTreeSet<_> = self.snapshot.busy().filter_map(|no| self.rows.row_of(no)).collect();
+        match busy.last().map(|last| last.saturating_sub(NEAR)) {
+            Some(from) if self.cursor.0 >= from && busy.contains(&self.cursor.0) => {}
+            Some(from) => self.cursor = Cursor(busy.range(from..).next().copied().unwrap_or(from)),
+            None if or_problem => self.select(self.rows.in_order().iter().copied().find(|&no| self.is_problem(no))),
+            None => {}
+        }
+    }
+
+    fn select(&mut self, task: Option<TaskNo>) {
+        self.cursor = task.and_then(|no| self.rows.row_of(no)).map_or(self.cursor, Cursor);
+    }
+
+    /// The selection stays on its task, or its chunk, wherever that has gone.
+    fn rebuild(&mut self) {
+        let selected = self.selected_row();
+        self.rows.rebuild(&self.snapshot);
+        match selected {
+            Some(Row::Task(no)) => self.select(Some(no)),
+            chunk => self.cursor = self.rows.all.iter().position(|&row| Some(row) == chunk).map_or(self.cursor, Cursor),
+        }
+        self.cursor.step(0, self.rows.all.len());
+    }
+
+    pub fn selected_row(&self) -> Option<Row> {
+        match self.pane {
+            Pane::Detail(no, _) => Some(Row::Task(no)),
+            _ => self.rows.all.get(self.cursor.0).copied(),
+        }
+    }
+
+    pub fn selected(&self) -> Option<TaskNo> {
+        if let Some(Row::Task(no)) = self.selected_row() { Some(no) } else { None }
+    }
+
+    pub fn selected_chunk(&self) -> Option<u32> {
+        match self.selected_row()? {
+            Row::Chunk(chunk) => Some(chunk),
+            Row::Task(no) => self.snapshot.run.chunk_of(self.snapshot.task(no)),
+        }
+    }
+
+    fn under_cursor(&self) -> Vec<TaskNo> {
+        match self.selected_row() {
+            Some(Row::Chunk(chunk)) => self.rows.chunk(&self.snapshot, chunk).to_vec(),
+            _ => Vec::from_iter(self.selected()),
+        }
+    }
+
+    /// What a key acts on: the marked tasks, or else the selected task or chunk.
+    pub fn targets(&self) -> Vec<TaskNo> {
+        if self.marked.is_empty() || self.is_in_detail() {
+            self.under_cursor()
+        } else {
+            self.marked.iter().copied().collect()
+        }
+    }
+
+    pub fn is_in_detail(&self) -> bool {
+        matches!(self.pane, Pane::Detail(..))
+    }
+
+    /// What a running task is doing on the server.
+    pub fn request(&self, no: TaskNo) -> Option<&Request> {
+        let task = self.snapshot.task(no);
+        if let Some(Activities::Seen(requests)) = &self.activities {
+            requests.get(&task.latest()).filter(|_| task.status.is_busy())
+        } else {
+            None
+        }
+    }
+
+    pub fn is_blocked(&self, no: TaskNo) -> bool {
+        self.request(no).is_some_and(|request| !request.blockers.is_empty())
+    }
+
+    fn is_problem(&self, no: TaskNo) -> bool {
+        self.snapshot.task(no).status.went_wrong()
+            || self.is_blocked(no)
+            || self.forecast.overdue(&self.snapshot, no).is_some()
+    }
+
+    pub fn has_problem(&self) -> bool {
+        self.snapshot.counts().sum(Status::went_wrong) > 0 || self.snapshot.busy().any(|no| self.is_problem(no))
+    }
+
+    pub fn has_unsuccessful(&self) -> bool {
+        self.snapshot.counts().sum(|status| status.has_ended() && status != Status::Succeeded) > 0
+    }
+
+    /// Whether asking the server why tasks are slow could be worth its while.
+    pub fn has_slow_task(&self) -> bool {
+        self.snapshot.busy().any(|no| self.snapshot.elapsed(no) > Some(Duration::from_secs(1)))
+    }
+
+    /// The task whose detail is needed, and whether it is at hand.
+    pub fn wanted_detail(&self, width: u16) -> Option<(AttemptId, bool)> {
+        let shown = self
+            .selected()
+            .filter(|_| self.is_in_detail() || width >= SIDE_PANEL_WIDTH)
+            .map(|no| self.snapshot.task(no).latest());
+        self.to_edit.or(shown).map(|id| (id, self.detail.as_ref().is_some_and(|(known, _)| *known == id)))
+    }
+
+    pub fn detailed(&mut self, id: AttemptId, detail: TaskDetail) -> Next {
+        self.detail = Some((id, detail));
+        self.to_edit.take_if(|wanted| *wanted == id).map_or(Next::Nothing, |id| self.edit(id))
+    }
+
+    pub fn step(&mut self, rows: isize, scroll_limit: usize) {
+        match &mut self.pane {
+            Pane::Detail(_, scrolled) => *scrolled = scrolled.saturating_add_signed(rows).min(scroll_limit),
+            _ => {
+                self.cursor.step(rows, self.rows.all.len());
+                self.follows = false;
+            }
+        }
+    }
+
+    /// Whether the filter is still being typed after this key.
+    pub fn type_filter(&mut self, key: KeyEvent) -> bool {
+        match key.code {
+            KeyCode::Char(typed) if !keys::is_chord(key) => self.rows.text.push(typed),
+            KeyCode::Backspace => _ = self.rows.text.pop(),
+            KeyCode::Esc => self.rows.text.clear(),
+            _ => {}
+        }
+        (self.pane, self.follows) = (Pane::Log, false);
+        self.rebuild();
+        self.skip_heading();
+        !matches!(key.code, KeyCode::Enter | KeyCode::Esc)
+    }
+
+    /// After a filter, a key is meant for a task that it found, not for that task's whole chunk.
+    fn skip_heading(&mut self) {
+        if self.selected().is_none() && matches!(self.rows.all.get(self.cursor.0 + 1), Some(Row::Task(_))) {
+            self.cursor.0 += 1;
+        }
+    }
+
+    pub fn has_something_to_clear(&self) -> bool {
+        self.pane != Pane::Log || !self.marked.is_empty() || self.rows.is_filtered() || !self.notices.is_empty()
+    }
+
+    /// Undoes one thing, the most recent kind first.
+    pub fn clear(&mut self) {
+        if self.pane != Pane::Log {
+            self.pane = Pane::Log;
+        } else if !self.marked.is_empty() {
+            self.marked.clear();
+        } else if self.rows.is_filtered() {
+            self.rows.clear_filters();
+            self.rebuild();
+        } else {
+            self.notices.clear();
+        }
+    }
+
+    pub fn act(&mut self, action: Action) -> Next {
+        match (action, self.selected()) {
+            (Action::Open, _) if self.is_in_detail() => self.pane = Pane::Log,
+            (Action::Open, Some(no)) => self.pane = Pane::Detail(no, 0),
+            (Action::Open | Action::Fold, _) => self.fold(Vec::from_iter(self.selected_chunk())),
+            (Action::FoldAll, _) => self
+                .fold((1..=self.snapshot.run.chunk.map_or(0, |size| self.snapshot.run.tasks.div_ceil(size))).collect()),
+            (Action::Timeline, _) => self.pane = if self.pane == Pane::Timeline { Pane::Log } else { Pane::Timeline },
+            (Action::Sort | Action::Show, _) => {
+                if action == Action::Sort {
+                    self.rows.next_sort()
+                } else {
+                    self.rows.next_show()
+                }
+                self.rebuild();
+                (self.pane, self.cursor, self.follows) = (Pane::Log, Cursor(0), false);
+                self.skip_heading();
+            }
+            (Action::Follow, _) => {
+                self.follows = !self.follows;
+                self.follow(false);
+            }
+            (Action::Mark, _) => {
+                self.toggle_marks(self.under_cursor());
+                self.step(1, 0);
+            }
+            (Action::MarkAll, _) => self.toggle_marks(
+                self.rows.in_order().iter().copied().filter(|&no| self.rows.row_of(no).is_some()).collect(),
+            ),
+            (Action::NextProblem, _) => return self.next_problem(),
+            _ => return self.order(action),
+        }
+        Next::Nothing
+    }
+
+    fn toggle_marks(&mut self, tasks: Vec<TaskNo>) {
+        toggle(&mut self.marked, tasks);
+    }
+
+    fn fold(&mut self, chunks: Vec<u32>) {
+        toggle(&mut self.rows.folded, chunks);
+        self.rebuild();
+    }
+
+    fn next_problem(&mut self) -> Next {
+        let problems = self
+            .rows
+            .in_order()
+            .iter()
+            .filter(|&&no| self.is_problem(no))
+            .filter_map(|&no| Some((self.rows.row_of(no)?, no)));
+        let Some((_, no)) = problems.min_by_key(|&(row, _)| (row <= self.cursor.0, row)) else {
+            return Next::Say("No task that is shown has a problem.".into());
+        };
+        self.snapshot.run.chunk_of(self.snapshot.task(no)).inspect(|chunk| _ = self.rows.folded.remove(chunk));
+        (self.pane, self.follows) = (if self.is_in_detail() { Pane::Detail(no, 0) } else { self.pane }, false);
+        self.rebuild();
+        self.select(Some(no));
+        Next::Nothing
+    }
+}
+
+/// Adds them all, or takes them all out if they are all there.
+fn toggle<T: Ord>(set: &mut BTreeSet<T>, items: Vec<T>) {
+    if items.iter().all(|item| set.contains(item)) {
+        items.iter().for_each(|item| _ = set.remove(item));
+    } else {
+        set.extend(items);
+    }
+}

@@ -1,0 +1,196 @@
+//! Answers the screen's questions and carries out its orders, on other threads than the screen's.
+
+use std::io::Write;
+use std::path::PathBuf;
+use std::sync::{Arc, OnceLock, mpsc};
+
+use super::app::Place;
+use super::event::{Answer, Done, Event, Order, Question};
+use crate::connect::{Secret, Target, profile};
+use crate::engine::{self, ClassicOrder, Engine, Server, Steer, feed};
+use crate::error::{Error, Result};
+use crate::model::{RunId, Snapshot};
+use crate::plan::{self, Options, Plan};
+use crate::{report, text};
+
+const RECENT_RUNS: u32 = 50;
+
+pub struct Service {
+    shared: Arc<Shared>,
+    events: mpsc::Sender<Event>,
+    orders: mpsc::Sender<Order>,
+}
+
+struct Shared {
+    engine: OnceLock<Arc<dyn Engine>>,
+    /// The other databases that hold runs, which are looked for only once.
+    elsewhere: OnceLock<Vec<String>>,
+}
+
+impl Service {
+    pub fn start(engine: Option<Arc<dyn Engine>>, events: mpsc::Sender<Event>) -> Self {
+        let shared =
+            Arc::new(Shared { engine: engine.map_or_else(OnceLock::new, OnceLock::from), elsewhere: OnceLock::new() });
+        let ((orders, queue), worker, results) = (mpsc::channel(), shared.clone(), events.clone());
+        std::thread::spawn(move || {
+            queue.into_iter().try_for_each(|order| {
+                results.send(Event::Done(worker.carry_out(order).map_err(|error| error.to_string()))).ok()
+            })
+        });
+        Self { shared, events, orders }
+    }
+
+    pub fn engine(&self) -> Option<&Arc<dyn Engine>> {
+        self.shared.engine.get()
+    }
+
+    pub fn ask(&self, question: Question) {
+        let (shared, events) = (self.shared.clone(), self.events.clone());
+        std::thread::spawn(move || {
+            let answer = shared.answer(&question).map_err(|error| error.to_string());
+            _ = events.send(Event::Answered(question, answer));
+        });
+    }
+
+    pub fn give(&self, order: Order) {
+        _ = self.orders.send(order);
+    }
+}
+
+pub fn place(engine: &dyn Engine) -> Place {
+    Place { name: engine.place(), dialect: engine.dialect() }
+}
+
+impl Shared {
+    fn engine(&self) -> Result<&dyn Engine> {
+        self.engine.get().map(Arc::as_ref).ok_or_else(|| Error::usage("there is no connection"))
+    }
+
+    fn server(&self) -> Result<&dyn Server> {
+        self.engine()?.server().ok_or_else(|| Error::usage("this needs SQL Server"))
+    }
+
+    fn answer(&self, question: &Question) -> Result<Answer> {
+        let engine = self.engine()?;
+        Ok(match question {
+            Question::Home => {
+                let runs = feed::runs(engine, RECENT_RUNS).map_err(|error| error.to_string());
+                let look_elsewhere = || self.server().and_then(Server::other_databases).unwrap_or_default();
+                let elsewhere = if runs.as_ref().is_ok_and(Vec::is_empty) {
+                    self.elsewhere.get_or_init(look_elsewhere).clone()
+                } else {
+                    Vec::new()
+                };
+                Answer::Home { place: engine.place(), plans: plans_here(), runs, elsewhere }
+            }
+            Question::Expand(path) => {
+                let plan = Plan::load(&Options { paths: vec![path.clone()], ..Options::default() }, engine.dialect())?;
+                Answer::Draft { draft: Box::new(plan.expand(Some(engine), &[])?), is_installed: engine.is_installed()? }
+            }
+            Question::Attach(run) => {
+                let snapshot = Box::new(feed::attach(engine, *run)?);
+                Answer::Attached {
+                    needs: engine.needs(*run)?,
+                    usual: engine.usual_times(&snapshot.run.name, Some(*run))?,
+                    place: engine.place(),
+                    snapshot,
+                }
+            }
+            Question::Changes(run, since) => Answer::Changes(Box::new(feed::poll(engine, *run, *since)?)),
+            Question::Activity(run) => Answer::Activity(engine.activity(*run)?),
+            Question::Detail(run, id) => Answer::Detail(id.task, engine.detail(*run, id.task)?),
+            Question::Orphans => Answer::Orphans(engine.server().map(Server::orphans).transpose()?.unwrap_or_default()),
+            Question::Classic(table) => Answer::Classic(self.server()?.classic_log(table)?),
+        })
+    }
+
+    fn carry_out(&self, order: Order) -> Result<Done> {
+        match order {
+            Order::Connect { profile, password, saves } => self.connect(&profile, password, saves),
+            Order::Launch { spec, notices } => {
+                let engine = self.engine()?;
+                if !engine.is_installed()? {
+                    engine.install()?;
+                }
+                let (run, reply) = feed::launch(engine, &spec, None)?;
+                Ok(Done::Launched(run, reply.notice.into_iter().chain(notices).collect()))
+            }
+            Order::Steer(run, order) => self.steer(run, &order).map(Done::Said),
+            Order::DeleteOrphans(orphans) => {
+                let deleted = orphans
+                    .iter()
+                    .map(|orphan| self.server()?.delete_orphan(orphan).map(usize::from))
+                    .sum::<Result<usize>>()?;
+                let left = (deleted < orphans.len()).then_some(" The rest are gone, or no longer orphans.");
+                Ok(Done::Said(format!("Deleted {}.{}", text::count(deleted, "job"), text::maybe(left))))
+            }
+            Order::Classic(table, procedure, order) => {
+                self.server()?.steer_classic(&table, &procedure, &order)?;
+                Ok(Done::Said(match order {
+                    ClassicOrder::Stop(_) => {
+                        format!("Asked Agent to stop the job of {procedure}. Once its row is dead, F marks it failed.")
+                    }
+                    ClassicOrder::MarkFailed => format!("Marked {procedure} as failed."),
+                    ClassicOrder::Rerun => format!("Started {procedure} in a new job."),
+                }))
+            }
+            Order::Export(snapshot) => export(&snapshot).map(|name| Done::Said(format!("Wrote {name}."))),
+        }
+    }
+
+    fn connect(&self, profile: &profile::Profile, password: Option<Secret>, saves: bool) -> Result<Done> {
+        let mut target = profile.target()?;
+        if let Target::Server(server) = &mut target {
+            server.password = password;
+        }
+        let engine = engine::open(target)?;
+        engine.is_installed()?;
+        let said = match saves.then(|| profile.save(profile::DEFAULT)) {
+            Some(Ok(())) => format!("Connected. Saved, without any password, in {}.", profile::path().display()),
+            Some(Err(error)) => format!("Connected, but not saved: {error}"),
+            None => "Connected.".into(),
+        };
+        Ok(Done::Connected(place(self.engine.get_or_init(|| engine).as_ref()), said))
+    }
+
+    fn steer(&self, run: RunId, order: &Steer) -> Result<String> {
+        let reply = self.engine()?.steer(run, order).map_err(|error| match error {
+            Error::Unreachable(why) => Error::Unreachable(format!(
+                "{why}. The order may or may not have arrived: look at the log before giving it again."
+            )),
+            other => other,
+        })?;
+        let tasks = text::count(reply.tasks, "task");
+        Ok(reply.notice.unwrap_or_else(|| match order {
+            Steer::Kill(_) | Steer::Retry(_) | Steer::Skip(_) if reply.tasks == 0 => {
+                "Nothing was done, because that had moved on since you chose it.".into()
+            }
+            Steer::Kill(_) => format!("Killing {tasks}."),
+            Steer::Retry(_) => format!("Re-running {tasks}."),
+            Steer::Skip(_) => format!("Skipped {tasks}."),
+            Steer::Pause => "Paused. Running tasks will finish.".into(),
+            Steer::Resume(_) => "Resumed.".into(),
+            Steer::Stop => "Stopped. Running tasks will finish.".into(),
+            Steer::Abort => "Aborted.".into(),
+            Steer::Resize(workers) => format!("At most {} at a time now.", text::count(*workers, "task")),
+        }))
+    }
+}
+
+fn plans_here() -> Vec<PathBuf> {
+    let files = std::fs::read_dir(".").into_iter().flatten().flatten().map(|entry| PathBuf::from(entry.file_name()));
+    let mut plans: Vec<_> = files.filter(|path| plan::is_plan(path)).collect();
+    plans.sort();
+    plans
+}
+
+/// Never over an earlier export. The byte order mark is what tells Excel that it is UTF-8.
+fn export(snapshot: &Snapshot) -> Result<String> {
+    let name = format!("sqlherd-run-{}-{}.csv", snapshot.run.id, chrono::Local::now().format("%Y%m%d-%H%M%S"));
+    let write =
+        |mut file: std::fs::File| file.write_all("\u{feff}".as_bytes()).and_then(|()| report::csv::run(file, snapshot));
+    std::fs::File::create_new(&name)
+        .and_then(write)
+        .map_err(|error| Error::usage(format!("cannot write {name}: {error}")))?;
+    Ok(name)
+}

@@ -1,0 +1,76 @@
+//! Takes the terminal over, and gives it back on every way out.
+
+use std::io::{self, Write};
+use std::sync::atomic::{AtomicBool, Ordering};
+
+use crossterm::event::{DisableBracketedPaste, DisableMouseCapture, EnableBracketedPaste, EnableMouseCapture};
+use crossterm::terminal::{self, EnterAlternateScreen, LeaveAlternateScreen};
+use crossterm::{cursor, execute};
+use ratatui::backend::CrosstermBackend;
+
+use crate::error::Exit;
+
+static IS_TAKEN: AtomicBool = AtomicBool::new(false);
+
+pub struct Terminal(pub ratatui::Terminal<CrosstermBackend<io::BufWriter<io::Stdout>>>);
+
+impl Terminal {
+    pub fn take() -> io::Result<Self> {
+        // A panic on any thread ends the program, since a screen that has lost a thread would show old data as new.
+        let report = std::panic::take_hook();
+        std::panic::set_hook(Box::new(move |panic| {
+            let was_taken = give_back();
+            report(panic);
+            if was_taken {
+                std::process::exit(Exit::Crashed as i32);
+            }
+        }));
+        let terminal = Self(ratatui::Terminal::new(CrosstermBackend::new(io::BufWriter::new(io::stdout())))?);
+        seize().map(|()| terminal)
+    }
+
+    /// Lends the terminal to another program.
+    pub fn lend<T>(&mut self, run: impl FnOnce() -> T) -> io::Result<T> {
+        give_back();
+        let result = run();
+        seize()?;
+        // Resizing forgets what is on the screen, so that the next frame is drawn whole.
+        self.0.resize(self.0.size()?.into())?;
+        Ok(result)
+    }
+
+    pub fn ring(&self) -> io::Result<()> {
+        io::stdout().write_all(b"\x07").and_then(|()| io::stdout().flush())
+    }
+
+    /// Through the terminal, so that it reaches the user's own clipboard over SSH too.
+    pub fn copy(&self, text: &str) -> io::Result<()> {
+        execute!(io::stdout(), crossterm::clipboard::CopyToClipboard::to_clipboard_from(text))
+    }
+}
+
+impl Drop for Terminal {
+    fn drop(&mut self) {
+        give_back();
+    }
+}
+
+fn seize() -> io::Result<()> {
+    IS_TAKEN.store(true, Ordering::SeqCst);
+    terminal::enable_raw_mode()?;
+    execute!(io::stdout(), EnterAlternateScreen, EnableMouseCapture)?;
+    // The old Windows console has no such mode.
+    _ = execute!(io::stdout(), EnableBracketedPaste);
+    Ok(())
+}
+
+/// Whether it had been taken.
+fn give_back() -> bool {
+    let was_taken = IS_TAKEN.swap(false, Ordering::SeqCst);
+    if was_taken {
+        _ = execute!(io::stdout(), DisableBracketedPaste);
+        _ = execute!(io::stdout(), DisableMouseCapture, LeaveAlternateScreen, cursor::Show);
+        _ = terminal::disable_raw_mode();
+    }
+    was_taken
+}
