@@ -6,7 +6,7 @@ CREATE PROCEDURE herd.launch_job
     @owner nvarchar(128),
     @deletes_itself bit,
     @job_id uniqueidentifier OUTPUT,
-    @refusal nvarchar(max) OUTPUT,
+    @refusal nvarchar(4000) OUTPUT,
     @is_passing bit OUTPUT
 AS
 -- msdb reports a stopped Agent with an error that skips CATCH, which must not end the batch.

@@ -23,7 +23,7 @@ BEGIN
            @is_awaited = CASE WHEN state = 'requested' AND requested_at > DATEADD(second, -60, SYSUTCDATETIME()) THEN 1 ELSE 0 END
     FROM herd.worker
     WHERE job_name = @name;
-    EXEC herd.read_job @job_id = @each, @after_history_id = 0, @state = @state OUTPUT, @error_message = @error_message OUTPUT;
+    EXEC herd.read_job @job_id = @each, @after_history_id = NULL, @state = @state OUTPUT, @error_message = @error_message OUTPUT;
 
     SET @is_orphan = CASE WHEN @state NOT IN ('running', 'unknown', 'missing') AND @is_awaited = 0
         AND APPLOCK_TEST('public', CONCAT(N'herd.worker.', @worker_id), 'Exclusive', 'Session') = 1

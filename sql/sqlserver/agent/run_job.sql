@@ -6,17 +6,17 @@ CREATE PROCEDURE herd.run_job
     @attempt_no int,
     @status varchar(9) OUTPUT,
     @error_number int OUTPUT,
-    @error_message nvarchar(max) OUTPUT,
+    @error_message nvarchar(4000) OUTPUT,
     @must_exit bit OUTPUT
 AS
 SET NOCOUNT ON;
 
 DECLARE @job_name nvarchar(128), @job_id uniqueidentifier, @enabled int, @state varchar(9), @history_id int, @result int,
-        @seen_at datetime2(3), @looks int = 0;
+        @seen_at datetime2(3), @started datetime, @looks int = 0;
 
 SELECT @job_name = job_name FROM herd.task_work WHERE run_id = @run_id AND task_no = @task_no;
 SELECT @job_id = job_id, @enabled = enabled FROM msdb.dbo.sysjobs_view WHERE name = @job_name;
-EXEC herd.read_job @job_id = @job_id, @after_history_id = NULL, @state = @state OUTPUT, @last_history_id = @history_id OUTPUT;
+EXEC herd.read_job @job_id = @job_id, @after_history_id = 2147483647, @state = @state OUTPUT, @last_history_id = @history_id OUTPUT;
 
 SELECT @status = 'failed', @error_message = N'The job "' + @job_name + N'" ' + CASE
     WHEN @state = 'missing' THEN N'does not exist, or this login may not see it.'
@@ -54,7 +54,7 @@ BEGIN
     ELSE
         WAITFOR DELAY '00:00:01';
     EXEC herd.read_job @job_id = @job_id, @after_history_id = @history_id, @state = @state OUTPUT,
-         @error_number = @error_number OUTPUT, @error_message = @error_message OUTPUT;
+         @error_number = @error_number OUTPUT, @error_message = @error_message OUTPUT, @started = @started OUTPUT;
     IF @state = 'running'
         SET @seen_at = SYSUTCDATETIME();
 END;

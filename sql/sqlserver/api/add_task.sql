@@ -22,8 +22,8 @@ DECLARE @task_no int, @status_table nvarchar(800), @binding nvarchar(max), @in_d
     WHEN CASE WHEN @sql IS NULL THEN 0 ELSE 1 END + CASE WHEN @procedure IS NULL THEN 0 ELSE 1 END + CASE WHEN @job IS NULL THEN 0 ELSE 1 END <> 1
         THEN N'Give one of @sql, @procedure and @job.'
     WHEN @procedure IS NOT NULL AND PARSENAME(@procedure, 1) IS NULL THEN N'@procedure is not the name of a procedure.'
-    WHEN DATALENGTH(@name) NOT BETWEEN 2 AND 800 THEN N'@name takes 1 to 400 characters.'
-    WHEN DATALENGTH(@job) > 256 OR DATALENGTH(@database) > 256 OR DATALENGTH(@lock) > 256 THEN N'@job, @database and @lock take at most 128 characters.'
+    WHEN LEN(@name) NOT BETWEEN 1 AND 400 THEN N'@name takes 1 to 400 characters.'
+    WHEN LEN(@job) > 128 OR LEN(@database) > 128 OR LEN(@lock) > 128 THEN N'@job, @database and @lock take at most 128 characters.'
     WHEN @timeout_seconds NOT BETWEEN 0.001 AND 2073600 OR @retry_delay_seconds NOT BETWEEN 0 AND 2073600 THEN N'A duration must be over 0 and at most 24 days.'
     WHEN @transaction = 1 AND (@catch = 0 OR @job IS NOT NULL) THEN N'@transaction = 1 cannot go with @catch = 0 or with @job.' END;
 IF @message IS NOT NULL

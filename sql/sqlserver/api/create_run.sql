@@ -1,5 +1,5 @@
 -- Creates a draft run, owned by the caller. Add tasks with herd.add_task, then call herd.start_run.
--- @status_table is the classic status table, used where it exists; NULL ignores it.
+-- @status_table is the classic status table, used where it exists; N'' or NULL ignores it.
 CREATE PROCEDURE herd.create_run
     @name nvarchar(max),
     @run_id int OUTPUT,
@@ -13,17 +13,17 @@ AS
 SET NOCOUNT, XACT_ABORT ON;
 
 DECLARE @message nvarchar(max) = CASE
-    WHEN COALESCE(DATALENGTH(@name), 0) NOT BETWEEN 2 AND 256 THEN N'@name takes 1 to 128 characters.'
+    WHEN COALESCE(LEN(@name), 0) NOT BETWEEN 1 AND 128 THEN N'@name takes 1 to 128 characters.'
     WHEN @parallel <> @chunk THEN N'Give @parallel or @chunk, not both.'
     WHEN COALESCE(@chunk, @parallel) NOT BETWEEN 1 AND 256 THEN N'@parallel and @chunk must be from 1 to 256.'
     WHEN COALESCE(@on_failure, '') NOT IN ('stop', 'continue', 'abort') THEN N'@on_failure must be stop, continue or abort.'
     WHEN @stop_after_seconds NOT BETWEEN 0.001 AND 2073600 THEN N'@stop_after_seconds must be over 0 and at most 24 days.'
-    WHEN @status_table IS NOT NULL AND PARSENAME(@status_table, 1) IS NULL THEN N'@status_table is not the name of a table.' END;
+    WHEN @status_table <> N'' AND PARSENAME(@status_table, 1) IS NULL THEN N'@status_table is not the name of a table.' END;
 IF @message IS NOT NULL
     EXEC herd.refuse @message = @message;
 
 -- The name goes into SQL, so it is quoted here, whatever the caller did.
-SET @status_table = CASE WHEN @status_table IS NOT NULL THEN CONCAT(
+SET @status_table = CASE WHEN @status_table <> N'' THEN CONCAT(
     QUOTENAME(PARSENAME(@status_table, 3)) + N'.', QUOTENAME(COALESCE(PARSENAME(@status_table, 2), N'dbo')), N'.', QUOTENAME(PARSENAME(@status_table, 1))) END;
 
 INSERT herd.run (name, status, via, parallel, chunk_size, on_failure, stop_after_ms, wait_while, status_table,

@@ -4,8 +4,8 @@ CREATE PROCEDURE herd.report_exit
     @run_id int,
     @worker_id int,
     @outcome varchar(9),
-    @error_number int,
-    @error_message nvarchar(max)
+    @error_number int = NULL,
+    @error_message nvarchar(max) = NULL
 AS
 SET NOCOUNT, XACT_ABORT ON;
 SET DEADLOCK_PRIORITY HIGH;

@@ -3,9 +3,9 @@
 CREATE PROCEDURE herd.retry_tasks
     @run_id int,
     @via varchar(6),
-    @task_no int,
-    @sql_text nvarchar(max),
-    @script_text nvarchar(max),
+    @task_no int = NULL,
+    @sql_text nvarchar(max) = NULL,
+    @script_text nvarchar(max) = NULL,
     @count int OUTPUT
 AS
 SET NOCOUNT, XACT_ABORT ON;

@@ -4,7 +4,7 @@ CREATE PROCEDURE herd.hire
     @run_id int,
     @is_supervisor bit,
     @is_hired bit OUTPUT,
-    @refusal nvarchar(max) OUTPUT
+    @refusal nvarchar(4000) OUTPUT
 AS
 DECLARE @lane int, @parallel int, @via varchar(6), @owner nvarchar(128), @worker_id int, @job_name nvarchar(128),
         @command nvarchar(max), @job_id uniqueidentifier, @is_passing bit;

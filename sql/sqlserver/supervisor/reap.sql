@@ -36,7 +36,7 @@ BEGIN
     IF @job_name IS NOT NULL
     BEGIN
         SELECT @job_id = job_id FROM herd.own_job WHERE name = @job_name;
-        EXEC herd.read_job @job_id = @job_id, @after_history_id = 0, @state = @outcome OUTPUT,
+        EXEC herd.read_job @job_id = @job_id, @after_history_id = NULL, @state = @outcome OUTPUT,
              @error_number = @error_number OUTPUT, @error_message = @error_message OUTPUT;
     END
     ELSE IF @outcome IS NULL

@@ -22,7 +22,7 @@ BEGIN
     IF @job_id IS NOT NULL
     BEGIN
         -- A retired worker can do no more work, so a job that lingers is not waited for long.
-        EXEC herd.read_job @job_id = @job_id, @after_history_id = 0, @state = @state OUTPUT,
+        EXEC herd.read_job @job_id = @job_id, @after_history_id = NULL, @state = @state OUTPUT,
              @error_number = @error_number OUTPUT, @error_message = @error_message OUTPUT;
         IF @state IN ('running', 'unknown') AND @is_stale = 0
             CONTINUE;

@@ -6,7 +6,7 @@ CREATE PROCEDURE herd.on_status_rows
     @sql nvarchar(max),
     @text nvarchar(max) = NULL,
     @moment datetime = NULL,
-    @result nvarchar(max) = NULL OUTPUT
+    @result nvarchar(4000) = NULL OUTPUT
 AS
 DECLARE @name nvarchar(128), @table nvarchar(800), @database nvarchar(128);
 

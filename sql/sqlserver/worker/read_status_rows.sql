@@ -3,7 +3,7 @@
 CREATE PROCEDURE herd.read_status_rows
     @run_id int,
     @task_no int,
-    @seen nvarchar(max) OUTPUT,
+    @seen nvarchar(4000) OUTPUT,
     @began datetime OUTPUT
 AS
 SET NOCOUNT ON;

@@ -6,9 +6,9 @@ CREATE PROCEDURE herd.run_attempt
     @attempt_no int,
     @status varchar(9) OUTPUT,
     @row_count bigint OUTPUT,
-    @note nvarchar(max) OUTPUT,
+    @note nvarchar(4000) OUTPUT,
     @error_number int OUTPUT,
-    @error_message nvarchar(max) OUTPUT,
+    @error_message nvarchar(4000) OUTPUT,
     @error_procedure nvarchar(300) OUTPUT,
     @error_line int OUTPUT,
     @must_exit bit OUTPUT
@@ -48,7 +48,7 @@ BEGIN TRY
 END TRY
 BEGIN CATCH
     SELECT @status = CASE WHEN ERROR_NUMBER() = 51099 THEN 'lost' ELSE 'failed' END, @error_number = ERROR_NUMBER(),
-           @error_message = ERROR_MESSAGE(), @error_procedure = ERROR_PROCEDURE(), @error_line = ERROR_LINE();
+           @error_message = LEFT(ERROR_MESSAGE(), 2048), @error_procedure = ERROR_PROCEDURE(), @error_line = ERROR_LINE();
     IF @error_number = 266
         SELECT @error_procedure = NULL, @error_line = NULL,
                @error_message = CONCAT(N'The task left a transaction open, or ended one that it did not begin. What was open has been rolled back. ', @error_message);

@@ -6,7 +6,7 @@ CREATE PROCEDURE herd.run_repeat
     @attempt_no int,
     @status varchar(9) OUTPUT,
     @row_count bigint OUTPUT,
-    @note nvarchar(max) OUTPUT
+    @note nvarchar(4000) OUTPUT
 AS
 DECLARE @is_transaction bit, @has_locks bit, @timeout_ms int, @batch_size int, @sets_rows bit, @pause_ms int, @rows_left bigint,
         @ms_left bigint, @ends_at datetime2(3), @batch int, @rows bigint, @previous_rows bigint, @alike int = 0, @is_final bit = 0,

@@ -128,7 +128,7 @@ impl Host {
                 .with("@worker_id", *worker)
                 .with("@outcome", *outcome);
             let (number, message) = error.clone().map_or((None, None), |error| (error.number, Some(error.message)));
-            session.call(&report.with("@error_number", number).with("@error_message", message)).await?;
+            session.call(&report.maybe("@error_number", number).maybe("@error_message", message)).await?;
             self.workers.insert(*worker, None);
             self.unreported.pop();
         }

@@ -71,6 +71,11 @@ impl Call {
         self
     }
 
+    /// `None` leaves the parameter at its default, since tiberius sends a NULL with no type.
+    pub fn maybe(self, name: &'static str, value: Option<impl IntoSql<'static>>) -> Self {
+        value.into_iter().fold(self, |call, value| call.with(name, value))
+    }
+
     /// An output parameter, read as an `int`.
     pub fn out(mut self, name: &'static str) -> Self {
         self.outputs.push(name);
@@ -128,7 +133,7 @@ impl Session {
     pub async fn stream(&mut self, call: &Call, mut take: impl FnMut(Row) -> Result<()>) -> Result<Vec<(String, i32)>> {
         let mut command = Command::new(call.procedure);
         call.inputs.iter().for_each(|(name, value)| command.bind_param(*name, Bound(value.clone())));
-        call.outputs.iter().for_each(|name| command.bind_out_param(*name, None::<i32>));
+        call.outputs.iter().for_each(|name| command.bind_out_param(*name, 0));
         let (mut items, mut outputs) = (command.exec(&mut self.0).await?, Vec::new());
         while let Some(item) = items.try_next().await? {
             match item {

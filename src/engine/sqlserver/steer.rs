@@ -110,9 +110,9 @@ impl SqlServer {
                 let (sql_text, script_text) = correction.as_ref().map(render::work).unwrap_or_default();
                 let corrected = correction.as_ref().and(tasks.first()).map(|id| id.task.0);
                 let call = on_run("herd.retry_tasks")
-                    .with("@task_no", corrected)
-                    .with("@sql_text", sql_text)
-                    .with("@script_text", script_text);
+                    .maybe("@task_no", corrected)
+                    .maybe("@sql_text", sql_text)
+                    .maybe("@script_text", script_text);
                 // Agent is asked only once tasks are queued, so after its refusal they all are.
                 let mut count = tasks.len() as u32;
                 let retry =

@@ -1,6 +1,6 @@
 //! Stores a run as a draft, which nobody sees or runs until it is started.
 
-use tiberius::numeric::Numeric;
+
 use tiberius::{ColumnData, IntoRow, IntoSql, TokenRow};
 
 use super::session::{Call, Session};
@@ -17,14 +17,14 @@ pub fn create(spec: &RunSpec) -> Call {
     Call::new("herd.create_run")
         .with("@name", spec.name.clone())
         .with("@parallel", spec.parallel as i32)
-        .with("@chunk", spec.chunk.map(|size| size as i32))
+        .maybe("@chunk", spec.chunk.map(|size| size as i32))
         .with("@on_failure", spec.on_failure.word())
         .with(
             "@stop_after_seconds",
-            spec.stop_after.map(|window| Numeric::new_with_scale(milliseconds(window).into(), 3)),
+            spec.stop_after.map(|window| window.as_secs_f64()),
         )
-        .with("@wait_while", spec.wait_while.clone())
-        .with("@status_table", spec.status_table.clone())
+        .maybe("@wait_while", spec.wait_while.clone())
+        .with("@status_table", spec.status_table.clone().unwrap_or_default())
         .out("@run_id")
 }
 
