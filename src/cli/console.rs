@@ -27,7 +27,6 @@ pub fn complain(error: &Error) {
     if let Error::Input(mistake) = error {
         let mut report = String::new();
         _ = GraphicalReportHandler::new_themed(GraphicalTheme::none())
-            .with_context_lines(0)
             .with_wrap_lines(false)
             .render_report(&mut report, mistake.as_ref());
         report.lines().skip(1).for_each(say);

@@ -145,3 +145,17 @@ fn dispatch(verb: Option<Verb>, context: &Context) -> Result<Exit> {
 fn workers() -> clap::builder::RangedI64ValueParser<u32> {
     clap::value_parser!(u32).range(1..=i64::from(crate::limits::WORKERS))
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn every_verb_takes_the_connection_options_after_it() {
+        Cli::command().debug_assert();
+        let typed =
+            ["sqlherd", "run", "-N", "plan.toml", "-S", "db", "-P", "-secret", "-C"].map(std::ffi::OsString::from);
+        let parsed = format!("{:?}", Cli::parse_from(connect::respell(typed)));
+        assert!(parsed.contains("plan.toml") && parsed.contains("Mandatory") && !parsed.contains("secret"), "{parsed}");
+    }
+}

@@ -15,6 +15,7 @@ use crate::tui;
 
 #[derive(Debug, clap::Args)]
 #[command(after_help = "Examples:\n  sqlherd watch\n  sqlherd watch 7\n  sqlherd watch --classic")]
+#[group(skip)]
 pub struct Args {
     /// The run's number [default: the latest]
     pub run: Option<i32>,

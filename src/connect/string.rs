@@ -134,7 +134,8 @@ fn value(text: &str) -> Option<(String, &str)> {
         match after.strip_prefix(close) {
             Some(more) => (value, rest) = (format!("{value}{close}"), more),
             None => {
-                return (after.trim_start().is_empty() || after.trim_start().starts_with(';')).then_some((value, after));
+                return (after.trim_start().is_empty() || after.trim_start().starts_with(';'))
+                    .then_some((value, after));
             }
         }
     }

@@ -37,7 +37,7 @@ pub struct Located<T> {
 pub struct Mistake {
     line: usize,
     message: String,
-    /// Only that line, made safe to print, at its own line number.
+    /// Only that line and the one above, made safe to print, at their own line numbers.
     #[source_code]
     excerpt: NamedSource<String>,
     #[label]
@@ -102,7 +102,9 @@ impl Place {
         let [before, marked, after] =
             [shown_start..start, start..end, end..line_end].map(|part| text::clip(&all[part], WIDTH));
         let line = self.line();
-        let before = "\n".repeat(line - 1) + &before;
+        let above =
+            all[..line_start].lines().next_back().map(|above| "\n".repeat(line - 2) + &text::clip(above, WIDTH) + "\n");
+        let before = above.unwrap_or_default() + &before;
         Error::Input(Box::new(Mistake {
             line,
             message: text::one_line(&message.to_string()).into_owned(),

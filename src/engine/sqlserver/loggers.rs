@@ -59,6 +59,10 @@ impl Module {
         }
     }
 
+    fn may_log_itself(&self) -> bool {
+        self.names_itself && (self.mentions_table || !self.calls.is_empty())
+    }
+
     /// Whether it writes the rows of others, as the pattern's logging procedure does.
     fn is_writer(&self) -> bool {
         self.mentions_table && !self.names_itself
@@ -98,7 +102,7 @@ pub fn status_rows(
         let mut written: Vec<String> = reached.iter().filter_map(|name| rows.get(name)).cloned().collect();
         if all().any(|module| module.mentions_table || !module.is_readable) {
             written.extend(
-                named(&start).chain(all().filter(|module| module.names_itself)).map(|module| module.name.clone()),
+                named(&start).chain(all().filter(|module| module.may_log_itself())).map(|module| module.name.clone()),
             );
             for module in all().filter(|module| !module.is_writer()) {
                 let logged = module

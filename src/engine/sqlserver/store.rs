@@ -1,6 +1,5 @@
 //! Stores a run as a draft, which nobody sees or runs until it is started.
 
-
 use tiberius::{ColumnData, IntoRow, IntoSql, TokenRow};
 
 use super::session::{Call, Session};
@@ -19,10 +18,7 @@ pub fn create(spec: &RunSpec) -> Call {
         .with("@parallel", spec.parallel as i32)
         .maybe("@chunk", spec.chunk.map(|size| size as i32))
         .with("@on_failure", spec.on_failure.word())
-        .with(
-            "@stop_after_seconds",
-            spec.stop_after.map(|window| window.as_secs_f64()),
-        )
+        .with("@stop_after_seconds", spec.stop_after.map(|window| window.as_secs_f64()))
         .maybe("@wait_while", spec.wait_while.clone())
         .with("@status_table", spec.status_table.clone().unwrap_or_default())
         .out("@run_id")

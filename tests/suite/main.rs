@@ -1,0 +1,83 @@
+//! The behaviour suite: the real binary, on a real database, in a real terminal.
+//!
+//! Each test runs on SQLite, and on both SQL Server hosts when `SQLHERD_TEST_SERVER` is set.
+//! `docs/testing.md` has the other variables. A test whose needs are not met is ignored.
+
+#![allow(clippy::unwrap_used, clippy::expect_used, clippy::panic, clippy::print_stderr)]
+
+mod classic;
+mod connection;
+mod control;
+mod cutting;
+mod examples;
+mod faults;
+mod history;
+mod input;
+mod lab;
+mod outages;
+mod running;
+mod server;
+mod terminal;
+
+use std::sync::RwLock;
+
+use lab::{Host, Lab};
+use libtest_mimic::{Arguments, Trial};
+
+/// A test that stops Agent or restarts the server has it to itself.
+static SERVER: RwLock<()> = RwLock::new(());
+
+pub struct Group {
+    pub module: &'static str,
+    pub hosts: &'static [Host],
+    /// The variable that it needs besides the server's.
+    pub needs: Option<&'static str>,
+    pub tests: Vec<(&'static str, Test)>,
+}
+
+type Test = fn(&Lab);
+
+/// `group!(hosts, needed variable; test, test…)`
+#[macro_export]
+macro_rules! group {
+    ($hosts:expr, $needs:expr; $($test:ident),+ $(,)?) => {
+        $crate::Group { module: module_path!(), hosts: $hosts, needs: $needs, tests: vec![$((stringify!($test), $test as fn(&$crate::lab::Lab))),+] }
+    };
+}
+
+fn main() {
+    let modules = [
+        input::groups(),
+        connection::groups(),
+        running::groups(),
+        control::groups(),
+        cutting::groups(),
+        history::groups(),
+        terminal::groups(),
+        server::groups(),
+        classic::groups(),
+        examples::groups(),
+        outages::groups(),
+        faults::groups(),
+    ];
+    let mut trials = Vec::new();
+    for Group { module, hosts, needs, tests } in modules.into_iter().flatten() {
+        for (&host, (name, test)) in hosts.iter().flat_map(|host| tests.iter().map(move |&test| (host, test))) {
+            let is_unmet = host != Host::Sqlite
+                && [Some(lab::SERVER), needs].into_iter().flatten().any(|name| std::env::var_os(name).is_none());
+            let is_exclusive = host != Host::Sqlite && needs == Some(lab::CONTROL);
+            let trial =
+                Trial::test(format!("{}::{name}::{}", module.trim_start_matches("suite::"), host.name()), move || {
+                    let _shared = (!is_exclusive && host != Host::Sqlite)
+                        .then(|| SERVER.read().unwrap_or_else(|poisoned| poisoned.into_inner()));
+                    let _alone = is_exclusive.then(|| SERVER.write().unwrap_or_else(|poisoned| poisoned.into_inner()));
+                    let lab = Lab::new(host);
+                    test(&lab);
+                    lab.assert_msdb_is_clean();
+                    Ok(())
+                });
+            trials.push(trial.with_ignored_flag(is_unmet));
+        }
+    }
+    libtest_mimic::run(&Arguments::from_args(), trials).exit();
+}

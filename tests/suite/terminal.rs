@@ -1,0 +1,159 @@
+//! The real screen, driven by keys in a pseudo-terminal.
+
+use crate::lab::{AGENT, ALL, Host, Lab, SERVER, SQLITE, Screen, until};
+use crate::{Group, group};
+
+pub fn groups() -> Vec<Group> {
+    vec![
+        group!(ALL, None; launch_kill_rerun_clean_and_quit, quitting_asks_only_if_it_would_end_the_work),
+        group!(SQLITE, None; the_demo_teaches_kill_and_rerun),
+        #[cfg(unix)]
+        group!(SQLITE, None; sql_is_corrected_in_the_editor, a_signal_restores_the_terminal),
+        group!(AGENT, None; a_first_connection_is_made_on_screen),
+    ]
+}
+
+fn launch_kill_rerun_clean_and_quit(lab: &Lab) {
+    lab.plan(
+        "parallel = 1",
+        &[
+            ("hangs", "HOLD LOG", ""),
+            ("unticked", "LOG", ""),
+            ("quick", "LOG", ""),
+            ("after", "LOG", "needs = ['hangs']"),
+        ],
+    );
+    let mut screen = if lab.host == Host::Direct {
+        Screen::open(&lab.command(&[
+            "run",
+            "plan.toml",
+            "--parallel",
+            "2",
+            "--only",
+            "hangs",
+            "--only",
+            "quick",
+            "--only",
+            "after",
+        ]))
+    } else {
+        let screen = Screen::open(&lab.command(&[]));
+        screen
+            .shows("plan.toml")
+            .press("\r")
+            .shows("4 of 4 tasks, 1 at a time")
+            .press("j +")
+            .shows("3 of 4 tasks, 2 at a time")
+            .press("\r")
+            .shows("Launch plan in")
+            .press("y");
+        screen
+    };
+    screen
+        .shows("1 running")
+        .shows("1 succeeded")
+        .press("gx")
+        .shows("Kill hangs?")
+        .shows("because they need it: after")
+        .press("y");
+    screen.shows("F killed").shows("FAILED").shows("may have committed");
+    assert!(screen.was_sent("\x07"), "the bell rings when the run ends");
+    lab.release("hangs");
+    screen.press("r").shows("Re-run hangs?").shows("will now run too: after").press("y").shows("SUCCEEDED");
+    assert_eq!(lab.ledger(), "after hangs quick");
+    screen.press("w").shows("Wrote sqlherd-run-1-");
+
+    if lab.host == Host::Agent {
+        lab.assert_msdb_is_clean();
+        crate::server::strand_a_run(lab);
+        screen.press("c").shows("sqlherd run 2 supervisor").press("D").shows("Delete 2 jobs?").press("y");
+    } else {
+        screen.press("c");
+    }
+    screen.shows("There are no orphaned jobs").press("q");
+    screen.exits(0);
+    screen.shows("Run 1 (plan) succeeded");
+}
+
+fn quitting_asks_only_if_it_would_end_the_work(lab: &Lab) {
+    lab.plan("", &[("held", "HOLD", "")]);
+    let mut screen = Screen::open(&lab.command(&["run", "plan.toml"]));
+    screen.shows("1 running").press("q");
+    if lab.host == Host::Agent {
+        screen.exits(130);
+        screen.shows("To come back: sqlherd watch 1");
+        lab.release("held");
+        lab.awaits("held", "succeeded");
+    } else {
+        screen.shows("Quit, and abort run 1?").press("n").loses("Quit, and").press("q").shows("Quit, and").press("y");
+        screen.exits(130);
+        assert_eq!(lab.log("SELECT status FROM herd.task"), [["killed"]]);
+    }
+}
+
+fn the_demo_teaches_kill_and_rerun(lab: &Lab) {
+    let mut command = lab.bare(&["demo"]);
+    let mut screen = Screen::open(command.env("NO_COLOR", "1"));
+    screen
+        .shows("press x to kill it")
+        .shows("7 succeeded")
+        .shows("1 failed")
+        .press("Gx")
+        .shows("Kill RefreshMailingList?")
+        .press("y");
+    screen.shows("R both").press("R").shows("Re-run 2 tasks?").press("y").shows("All done").press("q");
+    screen.exits(0);
+    screen.shows("card checksum");
+    assert!(!screen.was_sent("[38;"), "NO_COLOR is kept");
+}
+
+#[cfg(unix)]
+fn sql_is_corrected_in_the_editor(lab: &Lab) {
+    lab.plan("", &[("typo", "INSERT INTO legder VALUES ('fixed')", "")]);
+    let (plan, mut command) = (std::fs::read(lab.path("plan.toml")).unwrap(), lab.command(&["run", "plan.toml"]));
+    let mut screen = Screen::open(command.env("EDITOR", "sed -i.old s/legder/ledger/"));
+    screen.shows("no such table: legder").press("y");
+    until("the error is copied", || screen.was_sent("\x1b]52;c;dHlwbzogbm8gc3VjaCB0YWJsZTogbGVnZGVy"));
+    screen
+        .press("e")
+        .shows("Run the corrected SQL of typo?")
+        .press("y")
+        .shows("SUCCEEDED")
+        .press("\r")
+        .shows("SQL of attempt 1")
+        .shows("INSERT INTO legder")
+        .press("q");
+    screen.exits(0);
+    assert_eq!((lab.ledger().as_str(), std::fs::read(lab.path("plan.toml")).unwrap()), ("fixed", plan));
+}
+
+#[cfg(unix)]
+fn a_signal_restores_the_terminal(lab: &Lab) {
+    lab.plan("", &[("held", "HOLD", "")]);
+    for signal in ["TERM", "INT", "HUP"] {
+        let mut screen = Screen::open(&lab.command(&["run", "plan.toml"]));
+        screen.shows("1 running").signal(signal);
+        screen.exits(130);
+        lab.awaits("held", "killed");
+    }
+}
+
+fn a_first_connection_is_made_on_screen(lab: &Lab) {
+    let connection = std::env::var(SERVER).unwrap();
+    let value = |key: &str| connection.split(';').find_map(|part| part.strip_prefix(key)).unwrap();
+    let (server, user, password) = (value("Server="), value("User ID="), value("Password="));
+    let mut screen = Screen::open(&lab.bare(&[]));
+    screen
+        .shows("No connection is set up")
+        .press(&format!("{server}\t{}\t{user}\t{password}\r", lab.name))
+        .shows("add -C");
+    screen.press(" ").loses("add -C").press("\t \r").shows("Recent runs").shows(&lab.name).press("q");
+    screen.exits(0);
+
+    let mut again = Screen::open(&lab.bare(&["runs"]));
+    again.shows("Password for").press(&format!("{password}\r")).shows("There are no runs");
+    again.exits(0);
+    assert!(
+        !screen.was_sent(password) && !std::fs::read_to_string(lab.path("profiles.toml")).unwrap().contains(password)
+    );
+}
