@@ -47,6 +47,22 @@ pub fn clip(text: &str, width: usize) -> String {
     line.graphemes(true).take_while(fits).chain((width > 0).then_some("…")).collect()
 }
 
+/// As [`clip`], but keeping the end too, which is where the names of sibling tasks differ.
+pub fn clip_middle(name: &str, width: usize) -> String {
+    let line = one_line(name);
+    let mut used = 0;
+    let fits = |grapheme: &&str| {
+        used += grapheme.width();
+        used <= width * 2 / 5
+    };
+    let tail = line.len() - line.graphemes(true).rev().take_while(fits).map(str::len).sum::<usize>();
+    if line.width() <= width {
+        line.into_owned()
+    } else {
+        clip(&line[..tail], width - line[tail..].width()) + &line[tail..]
+    }
+}
+
 /// One safe line of exactly `width` columns.
 pub fn pad(text: &str, width: usize) -> String {
     let line = clip(text, width);
@@ -145,6 +161,7 @@ mod tests {
     #[test]
     fn wide_characters_are_never_split() {
         assert_eq!(pad("顧客テーブル", 6), "顧客… ");
+        assert_eq!(clip_middle("backfill of orders 07/64", 15), "backfill… 07/64");
         assert_eq!(clip("a\x1b[2Jb\r\nc", 20), "a\u{fffd}[2Jb c");
     }
 

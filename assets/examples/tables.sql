@@ -13,5 +13,5 @@ WITH digit AS (SELECT d FROM (VALUES (0), (1), (2), (3), (4), (5), (6), (7), (8)
 INSERT dbo.Orders (OrderId, Quantity, Price)
 SELECT 1 + a.d + 10 * b.d + 100 * c.d + 1000 * e.d, 1 + a.d, 2.50 FROM digit AS a, digit AS b, digit AS c, digit AS e;
 
-INSERT dbo.Events SELECT OrderId, CASE WHEN OrderId <= 2500 THEN '2019-06-01' ELSE '2024-06-01' END FROM dbo.Orders;
+INSERT dbo.Events SELECT OrderId, DATEFROMPARTS(CASE WHEN OrderId <= 2500 THEN 2019 ELSE 2024 END, 6, 1) FROM dbo.Orders;
 INSERT dbo.PurgeQueue SELECT OrderId FROM dbo.Orders WHERE OrderId > 9300;

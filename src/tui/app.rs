@@ -72,7 +72,7 @@ pub(super) enum Mode {
     Filter,
     /// The list of keys, scrolled this far.
     Help(usize),
-    Confirm(Confirm),
+    Confirm(Box<Confirm>),
     /// Something that went wrong, and must be read.
     Problem(String),
 }
@@ -93,14 +93,18 @@ pub(super) struct Toast {
 pub(super) enum Next {
     Nothing,
     Say(String),
-    Ask(Confirm),
+    Ask(Box<Confirm>),
     Do(Effect),
-    Show(Screen),
+    Show(Box<Screen>),
 }
 
 impl Next {
+    pub fn show(screen: Screen) -> Self {
+        Self::Show(Box::new(screen))
+    }
+
     pub fn ask(question: String, consequences: impl IntoIterator<Item = Option<String>>, then: Effect) -> Self {
-        Self::Ask(Confirm { question, consequences: consequences.into_iter().flatten().collect(), then })
+        Self::Ask(Box::new(Confirm { question, consequences: consequences.into_iter().flatten().collect(), then }))
     }
 }
 

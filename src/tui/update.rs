@@ -2,7 +2,7 @@
 
 use crossterm::event::{KeyCode, KeyEvent, KeyModifiers};
 
-use super::app::{App, Confirm, Mode, Next, Screen};
+use super::app::{App, Mode, Next, Screen};
 use super::draw;
 use super::event::{Answer, Done, Effect, Event, Question};
 use super::keys::{self, Action};
@@ -36,7 +36,7 @@ impl App {
             Next::Nothing => {}
             Next::Say(text) => self.say(text),
             Next::Ask(confirm) => self.mode = Mode::Confirm(confirm),
-            Next::Show(screen) => self.show(screen),
+            Next::Show(screen) => self.show(*screen),
             Next::Do(effect) => {
                 self.orders_under_way += u32::from(matches!(effect, Effect::Give(_)));
                 if let Effect::Copy(_) = effect {
@@ -125,11 +125,11 @@ impl App {
             (Action::Filter, _) => self.mode = Mode::Filter,
             (Action::Orphans, Screen::Orphans(..)) | (Action::Back, Screen::Home(_)) => {}
             (Action::Orphans, _) => {
-                return Next::Show(Screen::Orphans(OrphanList::default(), Box::new(self.leave_screen())));
+                return Next::show(Screen::Orphans(OrphanList::default(), Box::new(self.leave_screen())));
             }
             (Action::Back, Screen::Run(view)) if view.has_something_to_clear() => view.clear(),
             (Action::Back, _) => {
-                return Next::Show(if let Screen::Orphans(_, back) = self.leave_screen() {
+                return Next::show(if let Screen::Orphans(_, back) = self.leave_screen() {
                     *back
                 } else {
                     Screen::Home(Home::default())
@@ -162,7 +162,7 @@ impl App {
                 "Its workers live in this program. Running tasks will be killed, and pending ones skipped.",
             ),
         };
-        Next::Ask(Confirm { question, consequences: vec![consequence.into()], then: Effect::Quit })
+        Next::ask(question, [Some(consequence.into())], Effect::Quit)
     }
 
     fn hear(&mut self, question: &Question, answer: Result<Answer, String>) -> Next {
@@ -185,7 +185,7 @@ impl App {
                 home.reading = None;
                 match answer {
                     Ok(Answer::Draft { draft, is_installed }) => {
-                        return Next::Show(Screen::Preview(Box::new(Preview::new(*draft, is_installed))));
+                        return Next::show(Screen::Preview(Box::new(Preview::new(*draft, is_installed))));
                     }
                     failed => self.mode = Mode::Problem(failed.err().unwrap_or_default()),
                 }
@@ -203,7 +203,7 @@ impl App {
             (Ok(Answer::Orphans(orphans)), Screen::Orphans(list, _), _) => list.refresh(orphans),
             (Ok(Answer::Classic(log)), Screen::Classic(view), _) => view.refresh(log),
             (Ok(Answer::Attached { snapshot, needs, usual, .. }), Screen::Opening { notices, hint, .. }, _) => {
-                return Next::Show(Screen::Run(Box::new(RunView::new(
+                return Next::show(Screen::Run(Box::new(RunView::new(
                     *snapshot,
                     needs,
                     &usual,
@@ -224,11 +224,11 @@ impl App {
         self.polling.hurry();
         match done {
             Ok(Done::Said(text)) => Next::Say(text),
-            Ok(Done::Launched(run, notices)) => Next::Show(Screen::Opening { run, notices, hint: None }),
+            Ok(Done::Launched(run, notices)) => Next::show(Screen::Opening { run, notices, hint: None }),
             Ok(Done::Connected(place, text)) => {
                 self.place = Some(place);
                 self.say(text);
-                Next::Show(Screen::Home(Home::default()))
+                Next::show(Screen::Home(Home::default()))
             }
             Err(problem) => {
                 self.mode = Mode::Problem(problem);

@@ -35,7 +35,7 @@ fn awkward_values_survive_every_source(lab: &Lab) {
             AWKWARD.map(|text| format!("\"{}\";x\r\n", text.replace('"', "\"\""))).concat()
         ),
     );
-    lab.db.run(&format!("CREATE TABLE odd ({} int); INSERT INTO odd VALUES (7);", lab.pick("\"a]'b\"", "[a]]'b]")));
+    lab.db.run("CREATE TABLE odd (\"a '`b\" int); INSERT INTO odd VALUES (7);");
     let insert = "INSERT INTO ledger VALUES (@v)";
     let tasks = [
         ("list {{v}}", insert, &*format!("for_each = {{ values = [{values}] }}")),
@@ -43,7 +43,7 @@ fn awkward_values_survive_every_source(lab: &Lab) {
         (
             "query",
             "INSERT INTO released SELECT {{c}} + @n FROM odd",
-            "for_each = { query = \"SELECT 'a]''b' AS c, 1 AS N\" }\nneeds = ['csv {{v}}']",
+            "for_each = { query = \"SELECT 'a ''`b' AS c, 1 AS N\" }\nneeds = ['csv {{v}}']",
         ),
         ("none", "LOG", "for_each = { query = 'SELECT name FROM ledger', allow_empty = true }"),
     ];
@@ -52,7 +52,7 @@ fn awkward_values_survive_every_source(lab: &Lab) {
     let (report, mut twice) = (outcome.report(), [AWKWARD, AWKWARD].concat());
     twice.sort_unstable();
     assert_eq!((lab.ledger(), lab.db.column("SELECT name FROM released")), (twice.join(" "), vec!["8".to_owned()]));
-    AWKWARD.iter().for_each(|text| assert!(report.span(&format!("csv {text}")).1 <= report.span("query (a]'b, 1)").0));
+    AWKWARD.iter().for_each(|text| assert!(report.span(&format!("csv {text}")).1 <= report.span("query (a '`b, 1)").0));
     let printed = [
         outcome.stderr,
         outcome.stdout,

@@ -90,9 +90,9 @@ fn the_invariants_hold_under_faults(lab: &Lab) {
 
 /// Even tasks are transactions that write to the ledger. Odd ones trace their own start and end.
 fn write_plan(lab: &Lab) {
+    let (keep, kept) = lab.pick(("", "last_insert_rowid()"), ("DECLARE @began int = SCOPE_IDENTITY();", "@began"));
     let traced = format!(
-        "INSERT INTO trace (name) VALUES (@name); SLEEP(0.25) INSERT INTO trace (name, began) VALUES (@name, {})",
-        lab.pick("last_insert_rowid()", "SCOPE_IDENTITY()")
+        "INSERT INTO trace (name) VALUES (@name); {keep} SLEEP(0.25) INSERT INTO trace (name, began) VALUES (@name, {kept})"
     );
     let task = |n: u32| match n % 2 {
         0 => (

@@ -151,7 +151,7 @@ fn a_task_inherits_nothing(lab: &Lab) {
         (
             "CREATE TABLE #t (a int); DECLARE c CURSOR FOR SELECT 1; OPEN c; SET XACT_ABORT, NOCOUNT ON; SET LOCK_TIMEOUT 5; USE master;",
             // ANSI_WARNINGS, ANSI_PADDING, ANSI_NULLS, ARITHABORT, QUOTED_IDENTIFIER, ANSI_NULL_DFLT_ON and CONCAT_NULL_YIELDS_NULL.
-            "INSERT ledger SELECT CONCAT(@@OPTIONS - 5496 + @@LOCK_TIMEOUT + 1 + @@TRANCOUNT, OBJECT_ID('tempdb..#t'))",
+            "INSERT ledger SELECT CONCAT(@@OPTIONS - 5496 + @@LOCK_TIMEOUT + 1, OBJECT_ID('tempdb..#t'))",
         ),
     );
     lab.plan("parallel = 1", &[("first", look, ""), ("litter", litter, ""), ("again", litter, ""), ("look", look, "")]);

@@ -319,7 +319,7 @@ fn a_plain_login_gains_no_rights(lab: &Lab) {
     Running::start(own).finish().exits(1).says("may not create Agent jobs").says("timed_out");
     lab.call(&["retry", "2"]).exits(3).says(&format!("must run as {login}"));
     drop(operator);
-    lab.db.run(&format!("DROP USER {login}"));
+    lab.db.run(&format!("REVOKE INSERT, UPDATE, DELETE, EXECUTE ON SCHEMA::herd FROM {login}\nGO\nDROP USER {login}"));
     until("its sessions have gone", || lab.db.try_rows(&format!("DROP LOGIN {login}")).is_ok());
 }
 

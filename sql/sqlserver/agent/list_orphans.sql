@@ -35,7 +35,7 @@ BEGIN
         BEGIN
             EXEC herd.check_run @run_id = @run_id, @expects = 'launched', @as_launcher = 1;
             EXEC herd.reap @run_id = @run_id, @own_worker_id = 0, @is_host = 0, @is_settling = @is_settling OUTPUT;
-            EXEC herd.sweep @run_id = @run_id;
+            EXEC herd.sweep @run_id = @run_id, @only_worker_id = @worker_id;
         END;
         IF EXISTS (SELECT 1 FROM herd.worker WHERE worker_id = @worker_id AND state IN ('requested', 'alive'))
             SET @is_orphan = 0;

@@ -1,7 +1,8 @@
 -- Deletes the jobs of retired workers once they have stopped, after copying any error to the log.
 -- A job is found only through herd.own_job, so a restored copy cannot reach the original's.
 CREATE PROCEDURE herd.sweep
-    @run_id int
+    @run_id int,
+    @only_worker_id int = NULL
 AS
 DECLARE @worker_id int = 0, @previous int, @job_name nvarchar(128), @job_id uniqueidentifier, @is_stale bit, @state varchar(9),
         @error_number int, @error_message nvarchar(max), @is_deleted bit;
@@ -13,6 +14,7 @@ BEGIN
                    @is_stale = CASE WHEN gone_at < DATEADD(second, -10, SYSUTCDATETIME()) THEN 1 ELSE 0 END
     FROM herd.open_worker
     WHERE run_id = @run_id AND state = 'retired' AND is_lock_free = 1 AND worker_id > @previous
+      AND worker_id = COALESCE(@only_worker_id, worker_id)
     ORDER BY worker_id;
     IF @worker_id = @previous
         RETURN;

@@ -29,7 +29,7 @@ impl Catalog for Sqlite {
     fn rows(&self, query: &str, _database: Option<&str>) -> Result<Table> {
         self.ask(|connection| {
             let mut table = Table::default();
-            table.columns = connection.prepare_cached(query)?.column_names().into_iter().map(str::to_owned).collect();
+            table.columns = connection.prepare_cached(query)?.column_names().map(str::to_owned).collect();
             let width = table.columns.len();
             connection.rows(query, &[], |row| {
                 table.push((0..width).map(|index| database::value(row.get_ref(index)?)).collect::<Result<_>>()?)

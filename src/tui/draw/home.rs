@@ -51,6 +51,7 @@ pub fn draw(frame: &mut Frame, area: Rect, app: &App, home: &Home) {
             let selected = home.cursor.0.checked_sub(home.plans.len());
             let name =
                 runs.iter().map(|run| run.name.width()).max().unwrap_or(0).clamp(4, width.saturating_sub(66).max(4));
+            let share = runs.iter().map(|run| 2 * text::number(run.tasks).len() + 1).max().unwrap_or(0).max(9);
             let bar = if width >= 120 { 20 } else { 0 };
             let columns = Columns::new(
                 [
@@ -58,7 +59,7 @@ pub fn draw(frame: &mut Frame, area: Rect, app: &App, home: &Home) {
                     ("Plan", name),
                     ("Status", 9),
                     ("", bar),
-                    (">Succeeded", 13),
+                    (">Succeeded", share),
                     ("Launched", 16),
                     (">Elapsed", 11),
                     ("By", 0),

@@ -13,11 +13,13 @@ use crate::tui::screens::{Row, RunView};
 pub fn lines(app: &App, view: &RunView, area: Rect) -> Vec<Line<'static>> {
     let (rows, width) = (&view.rows.all, usize::from(area.width));
     let window = view.cursor.window(rows.len(), usize::from(area.height).saturating_sub(2));
-    let columns = columns(view, &rows[window.clone()], width);
+    let (columns, name_width) = columns(view, &rows[window.clone()], width);
     let mut lines = vec![style::rule(&title(view, &window), width), columns.header()];
     lines.extend(window.map(|index| match rows[index] {
         Row::Chunk(chunk) => columns.line(heading(view, chunk), index == view.cursor.0, false),
-        Row::Task(no) => columns.row(cells(app, view, no), index == view.cursor.0, view.marked.contains(&no)),
+        Row::Task(no) => {
+            columns.row(cells(app, view, no, name_width), index == view.cursor.0, view.marked.contains(&no))
+        }
     }));
     if rows.is_empty() {
         lines.push(Line::styled(
@@ -46,7 +48,7 @@ fn title(view: &RunView, window: &std::ops::Range<usize>) -> String {
 }
 
 /// In a narrow terminal the name and the error share what is left, and a count of rows shows only where there is one.
-fn columns(view: &RunView, shown: &[Row], width: usize) -> Columns<9> {
+fn columns(view: &RunView, shown: &[Row], width: usize) -> (Columns<9>, usize) {
     const LEAST_ERROR: usize = 10;
     let snapshot = &view.snapshot;
     let tasks = || shown.iter().filter_map(|row| if let Row::Task(no) = row { Some(*no) } else { None });
@@ -73,10 +75,10 @@ fn columns(view: &RunView, shown: &[Row], width: usize) -> Columns<9> {
         .name_width
         .max(4)
         .min(spare.saturating_sub(LEAST_ERROR.max(spare / 3).min(spare.saturating_sub(16))).max(1));
-    Columns::new(columns, width)
+    (Columns::new(columns, width), columns[1].1)
 }
 
-fn cells<'a>(app: &App, view: &'a RunView, no: TaskNo) -> [Span<'a>; 9] {
+fn cells<'a>(app: &App, view: &'a RunView, no: TaskNo, name_width: usize) -> [Span<'a>; 9] {
     let snapshot = &view.snapshot;
     let (task, latest) = (snapshot.task(no), snapshot.latest(no));
     let elapsed = match (snapshot.elapsed(no), view.forecast.overdue(snapshot, no)) {
@@ -86,7 +88,10 @@ fn cells<'a>(app: &App, view: &'a RunView, no: TaskNo) -> [Span<'a>; 9] {
     };
     [
         Span::styled(maybe(snapshot.run.chunk_of(task)), DIM),
-        Span::styled(task.name.as_str(), if task.status.is_busy() { BOLD } else { style::PLAIN }),
+        Span::styled(
+            text::clip_middle(&task.name, name_width),
+            if task.status.is_busy() { BOLD } else { style::PLAIN },
+        ),
         style::status(task.status),
         Span::raw(maybe(latest.map(|attempt| style::clock(app.look, attempt.started_at)))),
         Span::raw(maybe(latest.and_then(|attempt| attempt.ended_at).map(|end| style::clock(app.look, end)))),

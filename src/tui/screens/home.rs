@@ -46,7 +46,7 @@ impl Home {
 
     pub fn open(&mut self) -> Next {
         match (self.plans.get(self.cursor.0), self.selected_run()) {
-            (_, Some(run)) => Next::Show(Screen::Opening { run: run.id, notices: Vec::new(), hint: None }),
+            (_, Some(run)) => Next::show(Screen::Opening { run: run.id, notices: Vec::new(), hint: None }),
             (Some(plan), _) if self.reading.as_ref() != Some(plan) => {
                 Next::Do(Effect::Ask(Question::Expand(self.reading.insert(plan.clone()).clone())))
             }

@@ -51,6 +51,10 @@ impl Screen {
         Self { child, keys, shown, _terminal: pair.master }
     }
 
+    pub fn id(&self) -> u32 {
+        self.child.process_id().unwrap()
+    }
+
     pub fn text(&self) -> String {
         self.shown.lock().unwrap().0.screen().contents()
     }
@@ -78,13 +82,7 @@ impl Screen {
 
     #[cfg(unix)]
     pub fn signal(&self, name: &str) {
-        assert!(
-            Command::new("kill")
-                .args(["-s", name, &self.child.process_id().unwrap().to_string()])
-                .status()
-                .unwrap()
-                .success()
-        );
+        assert!(Command::new("kill").args(["-s", name, &self.id().to_string()]).status().unwrap().success());
     }
 
     /// Waits for the exit, and for the terminal to be as it was found.

@@ -1,0 +1,46 @@
+//! The figures in `docs/benchmarks.md`, each beside its baseline. `cargo bench` runs them all, and
+//! `cargo bench -- NAME` some. Those that need a server take it from the behaviour suite's variables.
+
+#![allow(clippy::unwrap_used, clippy::expect_used, clippy::panic, clippy::print_stdout, clippy::print_stderr)]
+
+#[allow(dead_code, unused_imports)]
+#[path = "../../tests/suite/lab/mod.rs"]
+mod lab;
+mod latency;
+mod measure;
+mod scale;
+mod throughput;
+
+use lab::{Host, Lab};
+
+type Bench = (&'static str, &'static [Host], fn(&Lab));
+
+const BENCHES: &[Bench] = &[
+    ("classic", lab::AGENT, throughput::classic_rules),
+    ("inserts", lab::AGENT, throughput::inserts),
+    ("busy", lab::AGENT, throughput::busy_workers),
+    ("scan", lab::SQLITE, throughput::scan),
+    ("scale", lab::ENGINES, scale::many_tasks),
+    ("history", lab::ENGINES, scale::a_year_of_history),
+    ("screen", lab::ENGINES, latency::screen),
+    ("kill", lab::ALL, latency::kill_and_show),
+    ("idle", lab::AGENT, latency::idle_statements),
+];
+
+fn main() {
+    let wanted: Vec<_> = std::env::args().skip(1).filter(|argument| !argument.starts_with('-')).collect();
+    for &(name, hosts, bench) in BENCHES {
+        for &host in hosts.iter().filter(|host| {
+            wanted.is_empty() || wanted.iter().any(|word| word == name || *word == format!("{name}:{}", host.name()))
+        }) {
+            println!("\n{name} on {}", host.name());
+            if host == Host::Sqlite
+                || [lab::SERVER, lab::CLASSIC].iter().all(|variable| std::env::var_os(variable).is_some())
+            {
+                bench(&Lab::new(host));
+            } else {
+                println!("  skipped: it needs {} and {}", lab::SERVER, lab::CLASSIC);
+            }
+        }
+    }
+}

@@ -1,0 +1,77 @@
+//! Timing, and reading what the system knows of a process.
+
+use std::time::{Duration, Instant};
+
+use crate::lab::{Lab, Report};
+
+pub fn seconds(act: impl FnOnce()) -> f64 {
+    let started = Instant::now();
+    act();
+    started.elapsed().as_secs_f64()
+}
+
+/// In milliseconds.
+pub fn median_ms(times: usize, mut act: impl FnMut()) -> f64 {
+    let mut all: Vec<_> = (0..times).map(|_| seconds(&mut act)).collect();
+    all.sort_by(f64::total_cmp);
+    all[times / 2] * 1000.0
+}
+
+/// The time until a condition holds, looking as often as it can.
+pub fn seconds_until(mut holds: impl FnMut() -> bool) -> f64 {
+    seconds(|| {
+        while !holds() {
+            std::thread::sleep(Duration::from_millis(2));
+        }
+    })
+}
+
+/// Linux only; 0 elsewhere.
+fn peak_megabytes(process: u32) -> f64 {
+    let status = std::fs::read_to_string(format!("/proc/{process}/status")).unwrap_or_default();
+    status
+        .lines()
+        .find_map(|line| line.strip_prefix("VmHWM:")?.trim().strip_suffix(" kB")?.parse::<f64>().ok())
+        .unwrap_or(0.0)
+        / 1024.0
+}
+
+/// Linux only; 0 elsewhere. User and system time, in hundredths of a second.
+pub fn processor_ticks(process: u32) -> f64 {
+    let stat = std::fs::read_to_string(format!("/proc/{process}/stat")).unwrap_or_default();
+    stat.split(' ').skip(13).take(2).filter_map(|ticks| ticks.parse::<f64>().ok()).sum()
+}
+
+pub struct Measured {
+    pub report: Report,
+    /// From first start to last end.
+    pub seconds: f64,
+    /// From the program's start until the run is live.
+    pub launch_seconds: f64,
+    pub peak_megabytes: f64,
+}
+
+/// Runs `plan.toml`, every task of which must succeed.
+pub fn run(lab: &Lab, more: &[&str]) -> Measured {
+    let (started, mut client) = (Instant::now(), lab.start(&[&["run", "plan.toml", "--json"], more].concat()));
+    client.says("Run ");
+    let (launch_seconds, mut peak) = (started.elapsed().as_secs_f64(), 0.0_f64);
+    while !client.has_exited() {
+        peak = peak.max(peak_megabytes(client.id()));
+        std::thread::sleep(Duration::from_millis(50));
+    }
+    let report = client.finish().exits(0).report();
+    Measured {
+        seconds: report.0["run"]["elapsed_seconds"].as_f64().unwrap(),
+        report,
+        launch_seconds,
+        peak_megabytes: peak,
+    }
+}
+
+/// Writes `numbers.csv`, with the column `n` from 1 to `count`.
+pub fn numbers(lab: &Lab, count: usize) {
+    lab.write("numbers.csv", format!("n\n{}", (1..=count).map(|n| format!("{n}\n")).collect::<String>()));
+}
+
+pub const EACH: &str = "for_each = { csv = 'numbers.csv' }";

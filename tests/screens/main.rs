@@ -1,0 +1,39 @@
+//! Every screen at two sizes, and the rules that the screen keeps whatever it shows.
+
+#![allow(clippy::unwrap_used, clippy::panic)]
+
+mod rules;
+mod scene;
+
+use scene::Scene;
+
+fn every_screen() -> Vec<(&'static str, Scene)> {
+    vec![
+        ("connect", Scene::unconnected().press("db1\\PROD\tSales\tann\tsecret")),
+        ("home", Scene::home()),
+        ("home_without_runs", Scene::empty_home()),
+        ("preview", Scene::preview().press("j ")),
+        ("run", Scene::run()),
+        ("run_failed_task", Scene::run().press("gjj").detailed()),
+        ("run_filtered", Scene::run().press("o/date\n")),
+        ("run_folded_and_marked", Scene::run().press("gzjj  ")),
+        ("run_connection_lost", Scene::run().cut_off()),
+        ("timeline", Scene::run().press("t")),
+        ("detail_blocked", Scene::run().press("\n").detailed()),
+        ("detail_failed", Scene::run().press("gjj\n").detailed()),
+        ("detail_without_permission", Scene::run().blind().press("\n").detailed()),
+        ("confirm_kill", Scene::run().press("x")),
+        ("help", Scene::run().press("?")),
+        ("orphans", Scene::orphans()),
+        ("classic", Scene::classic().press("jj")),
+    ]
+}
+
+#[test]
+fn every_screen_at_two_sizes() {
+    for (name, mut scene) in every_screen() {
+        for (width, height) in [(80, 24), (200, 60)] {
+            insta::assert_snapshot!(format!("{name}_{width}x{height}"), scene.text(width, height));
+        }
+    }
+}
