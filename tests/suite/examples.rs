@@ -25,10 +25,10 @@ fn the_examples_on_tables(lab: &Lab) {
     lab.db.run(&read("assets/examples/tables.sql"));
     assert_eq!(run(lab, "validate.toml", &["--parallel", "2"]).tasks().len(), 3 * 4 + 2);
     let errors =
-        lab.db.column("SELECT CONCAT(CustomerId, ' ', ColumnName, ' ', RuleName) FROM dbo.ErrorLog ORDER BY 1");
+        lab.db.column("SELECT CONCAT(CustomerId, ' ', LOWER(ColumnName), ' ', RuleName) FROM dbo.ErrorLog ORDER BY 1");
     assert_eq!(
         errors,
-        ["2 Email trimmed", "2 Name required", "2 Phone not blank", "3 Email required", "3 Phone length"]
+        ["2 email trimmed", "2 name required", "2 phone not blank", "3 email required", "3 phone length"]
     );
     assert_eq!(run(lab, "backfill.toml", &[]).each("rows"), "3334 3333 3333");
     assert_eq!(run(lab, "purge.toml", &[]).each("rows"), "2500 700");

@@ -21,8 +21,8 @@ DECLARE @step nvarchar(128), @text nvarchar(max);
 IF @failures = 0
 BEGIN
     INSERT @history EXEC msdb.dbo.sp_help_jobhistory @step_id = 0, @mode = 'FULL';
-    SELECT @found_id = MIN(CASE WHEN instance_id > @after_id THEN instance_id END), @last_id = MAX(instance_id) FROM @history WHERE job_id = @job_id;
-    SELECT @run_status = run_status FROM @history WHERE instance_id = @found_id;
+    SELECT @last_id = MAX(instance_id) FROM @history WHERE job_id = @job_id;
+    SELECT TOP (1) @found_id = instance_id, @run_status = run_status FROM @history WHERE job_id = @job_id AND instance_id > @after_id ORDER BY instance_id;
     RETURN;
 END;
 

@@ -15,9 +15,9 @@ IF EXISTS (SELECT 1 FROM herd.task_work WHERE run_id = @from_run_id AND is_range
     EXEC herd.refuse @message = N'That run has the ranges of a split, which are stale. Launch its plan again with sqlherd.';
 
 INSERT herd.run (name, status, via, parallel, chunk_size, on_failure, stop_after_ms, wait_while, status_table,
-                 launcher, launcher_sid, launcher_is_sysadmin, launched_at, task_count, pending_count)
+                 launcher, launcher_sid, launcher_is_sysadmin, launcher_language, launched_at, task_count, pending_count)
 SELECT name, 'draft', 'agent', parallel, chunk_size, on_failure, stop_after_ms, wait_while, status_table,
-       SUSER_SNAME(), SUSER_SID(), COALESCE(IS_SRVROLEMEMBER('sysadmin'), 0), SYSUTCDATETIME(), task_count, task_count
+       SUSER_SNAME(), SUSER_SID(), COALESCE(IS_SRVROLEMEMBER('sysadmin'), 0), launcher_language, SYSUTCDATETIME(), task_count, task_count
 FROM herd.run
 WHERE run_id = @from_run_id;
 SET @run_id = SCOPE_IDENTITY();

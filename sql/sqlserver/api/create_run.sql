@@ -27,7 +27,7 @@ SET @status_table = CASE WHEN @status_table <> N'' THEN CONCAT(
     QUOTENAME(PARSENAME(@status_table, 3)) + N'.', QUOTENAME(COALESCE(PARSENAME(@status_table, 2), N'dbo')), N'.', QUOTENAME(PARSENAME(@status_table, 1))) END;
 
 INSERT herd.run (name, status, via, parallel, chunk_size, on_failure, stop_after_ms, wait_while, status_table,
-                 launcher, launcher_sid, launcher_is_sysadmin, launched_at)
+                 launcher, launcher_sid, launcher_is_sysadmin, launcher_language, launched_at)
 VALUES (@name, 'draft', 'agent', COALESCE(@chunk, @parallel, 4), @chunk, LOWER(@on_failure), @stop_after_seconds * 1000, @wait_while, @status_table,
-        SUSER_SNAME(), SUSER_SID(), COALESCE(IS_SRVROLEMEMBER('sysadmin'), 0), SYSUTCDATETIME());
+        SUSER_SNAME(), SUSER_SID(), COALESCE(IS_SRVROLEMEMBER('sysadmin'), 0), @@LANGUAGE, SYSUTCDATETIME());
 SET @run_id = SCOPE_IDENTITY();

@@ -4,7 +4,7 @@ CREATE PROCEDURE herd.read_changes
     @run_id int,
     @since bigint
 AS
-SET NOCOUNT ON;
+SET NOCOUNT, XACT_ABORT ON;
 SET DEADLOCK_PRIORITY LOW;
 
 SELECT s.*, CASE WHEN APPLOCK_TEST('public', CONCAT(N'herd.supervisor.', @run_id), 'Exclusive', 'Session') = 0 THEN 1 ELSE 0 END AS is_supervised
@@ -23,17 +23,27 @@ DECLARE @attempts TABLE (
     error_message nvarchar(max) NULL, error_procedure nvarchar(300) NULL, error_line int NULL, note nvarchar(max) NULL,
     killed_by nvarchar(128) NULL, rerun_by nvarchar(128) NULL);
 
--- The hints keep a plan made for the first poll, which reads everything, from being used for the rest.
-INSERT @tasks
-SELECT task_no, name, start_order, status, skip_reason, attempt_count, is_transaction, is_repeat, not_before
-FROM herd.task WITH (INDEX (ix_task_change))
-WHERE run_id = @run_id AND change_no > @since;
+BEGIN TRANSACTION;
+EXEC herd.steady_run @run_id = @run_id;
+
+IF @since = 0
+    INSERT @tasks
+    SELECT task_no, name, start_order, status, skip_reason, attempt_count, is_transaction, is_repeat, not_before
+    FROM herd.task
+    WHERE run_id = @run_id;
+ELSE
+    INSERT @tasks
+    SELECT task_no, name, start_order, status, skip_reason, attempt_count, is_transaction, is_repeat, not_before
+    FROM herd.task WITH (INDEX (ix_task_change))
+    WHERE run_id = @run_id AND change_no > 1 AND change_no > @since;
 
 INSERT @attempts
-SELECT task_no, attempt_no, status, lane, session_id, started_at, ended_at, row_count, error_number, error_message,
-       error_procedure, error_line, note, killed_by, rerun_by
-FROM herd.attempt WITH (INDEX (ix_attempt_change))
-WHERE run_id = @run_id AND change_no > @since;
+SELECT a.task_no, a.attempt_no, a.status, a.lane, a.session_id, a.started_at, a.ended_at, a.row_count, a.error_number,
+       a.error_message, a.error_procedure, a.error_line, a.note, a.killed_by, a.rerun_by
+FROM @tasks AS t
+JOIN herd.attempt AS a ON a.run_id = @run_id AND a.task_no = t.task_no
+WHERE t.attempt_count > 0 AND a.change_no > @since;
+COMMIT;
 
 SELECT * FROM @tasks;
 SELECT * FROM @attempts;

@@ -64,20 +64,6 @@ WHERE (x.may_steer = 1 OR IS_MEMBER('db_owner') = 1)
        OR (r.status = 'draft' AND r.launched_at < DATEADD(day, -1, SYSUTCDATETIME())))
 ORDER BY r.run_id;
 GO
--- name: host_duties
-DECLARE @run_id int = NULL; -- bound
-SELECT worker_id, 0 AS is_killed FROM herd.worker WHERE run_id = @run_id AND state = 'requested' AND job_name IS NULL
-UNION ALL
-SELECT b.worker_id, 1
-FROM herd.busy_attempt AS b
-WHERE b.run_id = @run_id AND b.status = 'killing' AND b.has_returned = 0
-  AND EXISTS (SELECT 1 FROM herd.task_work AS w WHERE w.run_id = @run_id AND w.task_no = b.task_no AND w.job_name IS NULL);
-SELECT CASE WHEN via = 'direct' AND (status = 'running' OR busy_count > 0) THEN 1
-            WHEN EXISTS (SELECT 1 FROM herd.open_worker WHERE run_id = @run_id AND job_name IS NULL) THEN 1
-            ELSE 0 END AS needs_host
-FROM herd.run
-WHERE run_id = @run_id;
-GO
 -- name: work
 SET QUOTED_IDENTIFIER ON;
 EXEC herd.work @worker_id = herd_worker_id;

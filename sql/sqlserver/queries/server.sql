@@ -5,8 +5,8 @@ SELECT CAST(SERVERPROPERTY('ProductVersion') AS nvarchar(128)) AS version, CAST(
        CAST(SERVERPROPERTY('EngineEdition') AS int) AS engine_edition, SUSER_SNAME() AS login_name, USER_NAME() AS user_name,
        IS_SRVROLEMEMBER('sysadmin') AS is_sysadmin,
        CASE WHEN HAS_PERMS_BY_NAME(NULL, NULL, 'VIEW SERVER STATE') = 1 OR HAS_PERMS_BY_NAME(NULL, NULL, 'VIEW SERVER PERFORMANCE STATE') = 1 THEN 1
-            WHEN CAST(SERVERPROPERTY('EngineEdition') AS int) = 5 THEN HAS_PERMS_BY_NAME(NULL, 'DATABASE', 'VIEW DATABASE STATE') END AS can_see,
-       CASE WHEN CAST(SERVERPROPERTY('EngineEdition') AS int) = 5 THEN HAS_PERMS_BY_NAME(NULL, 'DATABASE', 'KILL DATABASE CONNECTION')
+            WHEN CAST(SERVERPROPERTY('EngineEdition') AS int) = 5 THEN HAS_PERMS_BY_NAME(QUOTENAME(DB_NAME()), 'DATABASE', 'VIEW DATABASE STATE') END AS can_see,
+       CASE WHEN CAST(SERVERPROPERTY('EngineEdition') AS int) = 5 THEN HAS_PERMS_BY_NAME(QUOTENAME(DB_NAME()), 'DATABASE', 'KILL DATABASE CONNECTION')
             ELSE HAS_PERMS_BY_NAME(NULL, NULL, 'ALTER ANY CONNECTION') END AS can_kill;
 GO
 -- name: roles
@@ -20,7 +20,7 @@ GO
 -- name: agent_service
 SELECT COALESCE(
     (SELECT MAX(CASE WHEN status = 4 THEN 1 ELSE 0 END) FROM sys.dm_server_services WHERE servicename LIKE N'%Agent%'),
-    (SELECT COUNT(DISTINCT 1) FROM sys.dm_exec_sessions WHERE program_name LIKE N'SQLAgent - Generic Refresher%')) AS is_running;
+    (SELECT SIGN(COUNT(*)) FROM sys.dm_exec_sessions WHERE program_name LIKE N'SQLAgent - Generic Refresher%')) AS is_running;
 GO
 -- name: processors
 SELECT scheduler_count AS processors,
@@ -46,8 +46,8 @@ GO
 DECLARE @run_id int = NULL; -- bound
 SET DEADLOCK_PRIORITY LOW;
 SELECT b.task_no, b.attempt_no, x.can_see, CASE WHEN b.is_job_started = 1 THEN b.job_id END AS job_id, CAST(s.session_id AS int) AS session_id
-FROM herd.busy_attempt AS b
-JOIN herd.worker AS w ON w.worker_id = b.worker_id
+FROM herd.busy_attempt AS b WITH (NOLOCK)
+JOIN herd.worker AS w WITH (NOLOCK) ON w.worker_id = b.worker_id
 LEFT JOIN sys.dm_exec_sessions AS s ON s.session_id = w.session_id AND s.login_time = w.login_time
 CROSS JOIN herd.session_access AS x
 WHERE b.run_id = @run_id;

@@ -41,8 +41,10 @@ IF DATABASE_PRINCIPAL_ID(N'herd_operator') IS NULL
 GRANT SELECT ON SCHEMA::herd TO herd_watcher;
 GRANT SELECT ON SCHEMA::herd TO herd_operator;
 GRANT EXECUTE ON herd.read_changes TO herd_watcher;
-DENY INSERT, UPDATE, DELETE ON SCHEMA::herd TO public;
 
+-- The denial binds a member of db_owner too, so it is lifted for this one write.
+REVOKE INSERT, UPDATE, DELETE ON SCHEMA::herd FROM public;
 DELETE herd.schema_version;
 INSERT herd.schema_version (version) VALUES (herd_version);
+DENY INSERT, UPDATE, DELETE ON SCHEMA::herd TO public;
 COMMIT;

@@ -1,26 +1,18 @@
--- Gives a worker the next task that may start. @verdict is 'run', 'wait' (nothing may start yet) or
--- 'exit' (this worker is not needed, or the task needs a fresh one). The caller holds the run's row.
+-- Gives a worker the next task that may start. Else it sets @verdict to 'wait' (nothing may
+-- start yet) or 'exit' (the task needs a fresh worker). The caller holds the run's row.
 CREATE PROCEDURE herd.claim
     @run_id int,
     @worker_id int,
     @lane int,
     @is_fresh bit,
-    @may_claim bit,
+    @change_no bigint,
+    @chunk_size int,
     @task_no int OUTPUT,
     @attempt_no int OUTPUT,
     @verdict varchar(4) OUTPUT
 AS
-DECLARE @now datetime2(3) = SYSUTCDATETIME(), @change_no bigint, @chunk_size int, @horizon int = 2147483647,
+DECLARE @now datetime2(3) = SYSUTCDATETIME(), @horizon int = 2147483647,
         @first_pending int, @first_busy int, @timeout_ms int, @is_caught bit, @has_locks bit, @rerun_by nvarchar(128);
-
-SELECT @task_no = NULL, @attempt_no = NULL, @change_no = change_no, @chunk_size = chunk_size,
-       @verdict = CASE WHEN status <> 'running' OR pending_count = 0 OR @lane > parallel OR window_ends_at <= @now THEN 'exit'
-                       WHEN busy_count >= parallel OR @may_claim = 0 THEN 'wait'
-                       ELSE 'run' END
-FROM herd.run
-WHERE run_id = @run_id;
-IF @verdict <> 'run'
-    RETURN;
 
 -- Only the earliest chunk with unfinished tasks may start more.
 IF @chunk_size IS NOT NULL
@@ -32,7 +24,7 @@ END;
 
 SELECT TOP (1) @task_no = t.task_no, @attempt_no = t.attempt_count + 1, @timeout_ms = t.timeout_ms, @is_caught = t.is_caught,
                @has_locks = t.has_locks, @rerun_by = t.rerun_by
-FROM herd.task AS t WITH (INDEX (ix_task_queue))
+FROM herd.task AS t
 WHERE t.run_id = @run_id AND t.status = 'pending' AND t.unmet = 0 AND t.start_order <= @horizon
   AND (t.not_before IS NULL OR t.not_before <= @now)
   AND (t.has_locks = 0 OR NOT EXISTS (
@@ -51,8 +43,11 @@ END;
 
 -- If another run takes one of these first, the key refuses it, and herd.advance starts again.
 IF @has_locks = 1
+BEGIN
+    EXEC sys.sp_getapplock @Resource = N'herd.held_lock', @LockMode = 'Exclusive', @LockOwner = 'Transaction', @LockTimeout = -1;
     INSERT herd.held_lock (lock_name, run_id, task_no)
     SELECT lock_name, run_id, task_no FROM herd.task_lock WHERE run_id = @run_id AND task_no = @task_no;
+END;
 
 INSERT herd.attempt (run_id, task_no, attempt_no, status, worker_id, lane, session_id, started_at, deadline_at, rerun_by, change_no)
 VALUES (@run_id, @task_no, @attempt_no, 'running', @worker_id, @lane, @@SPID, @now, DATEADD(millisecond, @timeout_ms, @now), @rerun_by, @change_no);

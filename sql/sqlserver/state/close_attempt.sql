@@ -1,7 +1,9 @@
 -- Records how an attempt ended, and does what follows: a retry, releasing or skipping the tasks
--- that need it, on_failure, and ending the run. The caller holds the run's row.
+-- that need it, and on_failure. The caller holds the run's row, has taken the attempt off its
+-- busy_count and added a success to its succeeded_count, and afterwards settles the run.
 CREATE PROCEDURE herd.close_attempt
     @run_id int,
+    @change_no bigint,
     @task_no int,
     @attempt_no int,
     @status varchar(9),
@@ -13,16 +15,14 @@ CREATE PROCEDURE herd.close_attempt
     @note nvarchar(max),
     @kill_status varchar(9) OUTPUT
 AS
-DECLARE @now datetime2(3) = SYSUTCDATETIME(), @change_no bigint, @on_failure varchar(8), @others int, @halt_reason varchar(7),
+DECLARE @now datetime2(3) = SYSUTCDATETIME(), @on_failure varchar(8), @halt_reason varchar(7),
         @has_retries bit, @is_transaction bit, @has_locks bit, @is_needed bit, @is_retried bit, @next varchar(9), @kills bit;
-
-SELECT @change_no = change_no, @on_failure = on_failure, @others = pending_count + busy_count - 1 FROM herd.run WHERE run_id = @run_id;
 
 SELECT @kill_status = kill_status, @halt_reason = halt_reason
 FROM herd.attempt
 WHERE run_id = @run_id AND task_no = @task_no AND attempt_no = @attempt_no AND ended_at IS NULL;
 IF @@ROWCOUNT = 0
-    RETURN;
+    THROW 51099, N'This attempt has already been closed.', 1;
 
 SELECT @has_retries = CASE WHEN retries_used < retries THEN 1 ELSE 0 END, @is_transaction = is_transaction,
        @has_locks = has_locks, @is_needed = is_needed
@@ -51,25 +51,25 @@ SET status = @next, skip_reason = CASE WHEN @next = 'skipped' THEN @halt_reason 
     not_before = CASE WHEN @is_retried = 1 THEN DATEADD(millisecond, retry_delay_ms, @now) END
 WHERE run_id = @run_id AND task_no = @task_no;
 
-UPDATE herd.run
-SET busy_count = busy_count - 1,
-    pending_count = pending_count + CASE WHEN @next = 'pending' THEN 1 ELSE 0 END,
-    succeeded_count = succeeded_count + CASE WHEN @next = 'succeeded' THEN 1 ELSE 0 END
-WHERE run_id = @run_id;
+IF @next = 'pending'
+    UPDATE herd.run SET pending_count = pending_count + 1 WHERE run_id = @run_id;
 
 IF @has_locks = 1
+BEGIN
+    EXEC sys.sp_getapplock @Resource = N'herd.held_lock', @LockMode = 'Exclusive', @LockOwner = 'Transaction', @LockTimeout = -1;
     DELETE herd.held_lock
     WHERE lock_name IN (SELECT l.lock_name FROM herd.task_lock AS l WHERE l.run_id = @run_id AND l.task_no = @task_no);
+END;
 
 IF @is_needed = 1 AND @next = 'succeeded'
     EXEC herd.open_gates @run_id = @run_id, @task_no = @task_no;
 ELSE IF @is_needed = 1 AND @next <> 'pending'
     EXEC herd.skip_dependents @run_id = @run_id, @task_no = @task_no;
 
-IF @next IN ('failed', 'timed_out', 'lost') AND @on_failure <> 'continue' AND @halt_reason IS NULL
+IF @next IN ('failed', 'timed_out', 'lost') AND @halt_reason IS NULL
+    SELECT @on_failure = on_failure FROM herd.run WHERE run_id = @run_id;
+IF @on_failure <> 'continue'
 BEGIN
     SET @kills = CASE WHEN @on_failure = 'abort' THEN 1 ELSE 0 END;
     EXEC herd.halt @run_id = @run_id, @reason = 'failure', @kills = @kills, @by = N'on_failure = "abort"', @note = NULL;
-END
-ELSE IF @others = 0 OR @next <> 'succeeded'
-    EXEC herd.settle @run_id = @run_id;
+END;

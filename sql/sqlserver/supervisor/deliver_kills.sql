@@ -12,12 +12,15 @@ SELECT @may_steer = may_steer FROM herd.run_access WHERE run_id = @run_id AND is
 WHILE @may_steer IS NOT NULL
 BEGIN
     SET @previous = @task_no;
+    BEGIN TRANSACTION;
+    EXEC herd.steady_run @run_id = @run_id;
     SELECT TOP (1) @task_no = task_no, @attempt_no = attempt_no, @worker_id = worker_id, @job_id = job_id, @is_sent = 0, @job_state = NULL,
                    @job_history_id = job_history_id, @is_job_started = is_job_started,
                    @was_sent = CASE WHEN kill_sent_at IS NULL THEN 0 ELSE 1 END
     FROM herd.busy_attempt
     WHERE run_id = @run_id AND status = 'killing' AND task_no > @previous AND (kill_sent_at IS NULL OR kill_sent_at < @due)
     ORDER BY task_no;
+    COMMIT;
     IF @task_no = @previous
         RETURN;
 

@@ -23,9 +23,15 @@ ELSE IF @is_late = 1
     EXEC herd.suspend @run_id = @run_id, @note = N'paused at its stop_after';
 
 IF @busy > 0 AND @is_home = 1
-    SELECT @overdue = COUNT(CASE WHEN status = 'running' AND deadline_at <= @now THEN 1 END), @killing = COUNT(kill_status)
+BEGIN
+    BEGIN TRANSACTION;
+    EXEC herd.steady_run @run_id = @run_id;
+    SELECT @overdue = SUM(CASE WHEN status = 'running' AND deadline_at <= @now THEN 1 ELSE 0 END),
+           @killing = SUM(CASE WHEN status = 'killing' THEN 1 ELSE 0 END)
     FROM herd.busy_attempt
     WHERE run_id = @run_id;
+    COMMIT;
+END;
 IF @overdue > 0
 BEGIN
     BEGIN TRANSACTION;
@@ -36,7 +42,7 @@ END;
 IF @overdue + @killing > 0
     EXEC herd.deliver_kills @run_id = @run_id;
 
-SELECT @suspects = COUNT(CASE WHEN state <> 'retired' THEN 1 END), @retired = COUNT(CASE WHEN state = 'retired' THEN 1 END)
+SELECT @suspects = SUM(CASE WHEN state = 'retired' THEN 0 ELSE 1 END), @retired = SUM(CASE WHEN state = 'retired' THEN 1 ELSE 0 END)
 FROM herd.open_worker
 WHERE run_id = @run_id AND is_lock_free = 1 AND worker_id <> @own_worker_id;
 IF @suspects > 0

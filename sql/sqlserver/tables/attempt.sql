@@ -37,4 +37,4 @@ CREATE TABLE herd.attempt (
     CONSTRAINT ck_attempt_ended CHECK ((status IN ('running', 'killing') AND ended_at IS NULL)
         OR (status NOT IN ('running', 'killing') AND ended_at IS NOT NULL))
 );
-CREATE INDEX ix_attempt_change ON herd.attempt (run_id, change_no);
+

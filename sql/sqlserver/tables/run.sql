@@ -14,6 +14,8 @@ CREATE TABLE herd.run (
     launcher nvarchar(128) NOT NULL,
     launcher_sid varbinary(85) NOT NULL,
     launcher_is_sysadmin bit NOT NULL,
+    -- It decides how dates are read, and Agent's own account may have another.
+    launcher_language nvarchar(128) NOT NULL,
     -- The server and database in which it was last started. A restored copy has another.
     home nvarchar(300) NULL,
     launched_at datetime2(3) NOT NULL,
@@ -33,5 +35,5 @@ CREATE TABLE herd.run (
     CONSTRAINT ck_run_counts CHECK (pending_count >= 0 AND busy_count >= 0 AND succeeded_count >= 0
         AND pending_count + busy_count + succeeded_count <= task_count AND task_count <= 1000000)
 );
-CREATE INDEX ix_run_status ON herd.run (status);
+CREATE INDEX ix_run_status ON herd.run (status) INCLUDE (name, launcher_sid);
 CREATE INDEX ix_run_name ON herd.run (name, run_id);

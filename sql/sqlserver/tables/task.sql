@@ -26,5 +26,8 @@ CREATE TABLE herd.task (
     CONSTRAINT ck_task_skip_reason CHECK ((status = 'skipped' AND skip_reason IS NOT NULL) OR (status <> 'skipped' AND skip_reason IS NULL)),
     CONSTRAINT ck_task_uncaught CHECK (is_caught = 1 OR (is_transaction = 0 AND is_repeat = 0))
 );
-CREATE INDEX ix_task_queue ON herd.task (run_id, status, unmet, start_order);
-CREATE INDEX ix_task_change ON herd.task (run_id, change_no);
+-- The first two hold nothing of a run that has ended, so history does not slow a claim.
+CREATE INDEX ix_task_ready ON herd.task (run_id, start_order) INCLUDE (status, unmet) WHERE status = 'pending' AND unmet = 0;
+CREATE INDEX ix_task_busy ON herd.task (run_id, start_order) INCLUDE (status) WHERE status IN ('running', 'killing');
+-- A task's change_no is 1 until it changes, and moves on whenever one of its attempts does.
+CREATE INDEX ix_task_change ON herd.task (run_id, change_no) WHERE change_no > 1;

@@ -2,7 +2,7 @@
 -- requested through alive and retired to cleared, when its job has been deleted. While alive it
 -- holds the application lock herd.worker.<id>; a free lock is the only sign of death.
 CREATE TABLE herd.worker (
-    worker_id int IDENTITY NOT NULL CONSTRAINT pk_worker PRIMARY KEY,
+    worker_id int IDENTITY NOT NULL CONSTRAINT uq_worker UNIQUE,
     run_id int NOT NULL,
     lane int NOT NULL,
     state varchar(9) NOT NULL CONSTRAINT ck_worker_state CHECK (state IN ('requested', 'alive', 'retired', 'cleared')),
@@ -15,6 +15,7 @@ CREATE TABLE herd.worker (
     -- How its job or connection says that it ended.
     outcome varchar(9) NULL CONSTRAINT ck_worker_outcome CHECK (outcome IN ('succeeded', 'failed', 'cancelled')),
     error_number int NULL,
-    error_message nvarchar(max) NULL
+    error_message nvarchar(max) NULL,
+    -- No index holds a column that changes, so a reader and a writer cannot deadlock between two.
+    CONSTRAINT pk_worker PRIMARY KEY (run_id, worker_id)
 );
-CREATE INDEX ix_worker_run ON herd.worker (run_id, state);

@@ -1,4 +1,5 @@
 -- The status log, for SSMS: each task with its latest attempt and the classic letter. Times are UTC.
+-- It takes no locks, so that a grid left half read cannot hold up a run.
 CREATE VIEW herd.status_log
 AS
 SELECT r.run_id, r.name AS run_name, t.task_no, (t.start_order - 1) / r.chunk_size + 1 AS chunk, t.name,
@@ -8,7 +9,7 @@ SELECT r.run_id, r.name AS run_name, t.task_no, (t.start_order - 1) / r.chunk_si
        t.status, a.started_at, a.ended_at,
        CAST(DATEDIFF_BIG(millisecond, a.started_at, COALESCE(a.ended_at, SYSUTCDATETIME())) / 1000.0 AS decimal(15, 3)) AS elapsed_seconds,
        t.attempt_count AS attempts, a.row_count, a.error_number, a.error_message, a.note
-FROM herd.run AS r
-JOIN herd.task AS t ON t.run_id = r.run_id
-LEFT JOIN herd.attempt AS a ON a.run_id = t.run_id AND a.task_no = t.task_no AND a.attempt_no = t.attempt_count
+FROM herd.run AS r WITH (NOLOCK)
+JOIN herd.task AS t WITH (NOLOCK) ON t.run_id = r.run_id
+LEFT JOIN herd.attempt AS a WITH (NOLOCK) ON a.run_id = t.run_id AND a.task_no = t.task_no AND a.attempt_no = t.attempt_count
 WHERE r.status <> 'draft';

@@ -22,33 +22,45 @@ AS
 SET NOCOUNT, XACT_ABORT ON;
 SET DEADLOCK_PRIORITY HIGH;
 
-DECLARE @ran_task_no int = @task_no, @ran_attempt_no int = @attempt_no, @kill_status varchar(9), @tries int = 0;
+DECLARE @ran_task_no int = @task_no, @ran_attempt_no int = @attempt_no, @kill_status varchar(9), @chunk_size int, @tries int = 0;
 
 WHILE 1 = 1
 BEGIN
     BEGIN TRY
         BEGIN TRANSACTION;
-        UPDATE herd.run SET change_no = change_no + 1 WHERE run_id = @run_id;
+        UPDATE herd.run
+        SET change_no = change_no + 1, busy_count = busy_count - CASE WHEN @ran_task_no IS NULL THEN 0 ELSE 1 END,
+            succeeded_count = succeeded_count + CASE WHEN @ran_task_no IS NOT NULL AND @status = 'succeeded' THEN 1 ELSE 0 END
+        WHERE run_id = @run_id;
+        EXEC herd.read_turn @run_id = @run_id, @lane = @lane, @verdict = @verdict OUTPUT, @change_no = @change_no OUTPUT, @chunk_size = @chunk_size OUTPUT;
 
         IF @ran_task_no IS NOT NULL
-            EXEC herd.close_attempt @run_id = @run_id, @task_no = @ran_task_no, @attempt_no = @ran_attempt_no, @status = @status,
+            EXEC herd.close_attempt @run_id = @run_id, @change_no = @change_no, @task_no = @ran_task_no, @attempt_no = @ran_attempt_no, @status = @status,
                  @row_count = @row_count, @error_number = @error_number, @error_message = @error_message,
                  @error_procedure = @error_procedure, @error_line = @error_line, @note = @note, @kill_status = @kill_status OUTPUT;
 
-        IF @must_exit = 1 OR @kill_status IS NOT NULL
-            SET @verdict = 'exit';
-        ELSE
-            EXEC herd.claim @run_id = @run_id, @worker_id = @worker_id, @lane = @lane, @is_fresh = @is_fresh, @may_claim = @may_claim,
-                 @task_no = @task_no OUTPUT, @attempt_no = @attempt_no OUTPUT, @verdict = @verdict OUTPUT;
+        -- Anything but success may have halted the run, or put the task back.
+        IF @status <> 'succeeded'
+            EXEC herd.read_turn @run_id = @run_id, @lane = @lane, @verdict = @verdict OUTPUT, @change_no = @change_no OUTPUT, @chunk_size = @chunk_size OUTPUT;
+
+        SET @task_no = NULL;
+        SET @verdict = CASE WHEN @must_exit = 1 OR @kill_status IS NOT NULL THEN 'exit' WHEN @verdict = 'run' AND @may_claim = 0 THEN 'wait' ELSE @verdict END;
+        IF @verdict = 'run'
+            EXEC herd.claim @run_id = @run_id, @worker_id = @worker_id, @lane = @lane, @is_fresh = @is_fresh, @change_no = @change_no,
+                 @chunk_size = @chunk_size, @task_no = @task_no OUTPUT, @attempt_no = @attempt_no OUTPUT, @verdict = @verdict OUTPUT;
 
         IF @verdict = 'exit'
+        BEGIN
             UPDATE herd.worker SET state = 'retired', gone_at = SYSUTCDATETIME() WHERE worker_id = @worker_id;
-        ELSE IF @verdict = 'wait'
-            SELECT @change_no = change_no - CASE WHEN @ran_task_no IS NULL THEN 1 ELSE 0 END FROM herd.run WHERE run_id = @run_id;
+            EXEC herd.settle @run_id = @run_id;
+        END;
 
         -- Finding nothing to do is no change, and must not wake the other workers.
         IF @verdict = 'wait' AND @ran_task_no IS NULL
+        BEGIN
             ROLLBACK;
+            SET @change_no -= 1;
+        END
         ELSE
             COMMIT;
         RETURN;

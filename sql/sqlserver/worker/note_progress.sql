@@ -23,6 +23,7 @@ BEGIN
         UPDATE herd.run SET change_no = change_no + 1 WHERE run_id = @run_id;
         SELECT @change_no = change_no FROM herd.run WHERE run_id = @run_id;
 
+        UPDATE herd.task SET change_no = @change_no WHERE run_id = @run_id AND task_no = @task_no;
         UPDATE herd.attempt
         SET row_count = @row_count, has_returned = @has_returned, job_id = @job_id, job_history_id = @job_history_id,
             is_job_started = @is_job_started, change_no = @change_no,

@@ -18,7 +18,8 @@ FROM herd.task_work
 WHERE run_id = @run_id AND task_no = @task_no;
 
 -- The limits are on all the attempts since the task last succeeded.
-SELECT @rows_left -= COALESCE(SUM(a.row_count), 0), @ms_left -= COALESCE(SUM(DATEDIFF_BIG(millisecond, a.started_at, a.ended_at)), 0)
+SELECT @rows_left -= COALESCE(SUM(COALESCE(a.row_count, 0)), 0),
+       @ms_left -= COALESCE(SUM(DATEDIFF_BIG(millisecond, a.started_at, a.ended_at)), 0)
 FROM herd.attempt AS a
 WHERE a.run_id = @run_id AND a.task_no = @task_no AND a.attempt_no < @attempt_no AND NOT EXISTS (
     SELECT 1 FROM herd.attempt AS s

@@ -12,12 +12,15 @@ SET TRANSACTION ISOLATION LEVEL READ COMMITTED;
 
 DECLARE @run_id int, @lane int, @wait_while nvarchar(max), @verdict varchar(4), @is_fresh bit = 1, @may_claim bit = 1, @must_exit bit = 0,
         @task_no int, @attempt_no int, @status varchar(9), @row_count bigint, @note nvarchar(max), @error_number int,
-        @error_message nvarchar(max), @error_procedure nvarchar(300), @error_line int, @change_no bigint, @lock nvarchar(255);
+        @error_message nvarchar(max), @error_procedure nvarchar(300), @error_line int, @change_no bigint, @lock nvarchar(255),
+        @language nvarchar(128);
 
 EXEC herd.register @worker_id = @worker_id, @is_supervisor = 0, @run_id = @run_id OUTPUT, @lane = @lane OUTPUT;
 IF @run_id IS NULL
     RETURN;
-SELECT @wait_while = wait_while FROM herd.run WHERE run_id = @run_id;
+SELECT @wait_while = wait_while, @language = launcher_language FROM herd.run WHERE run_id = @run_id;
+IF @language <> @@LANGUAGE
+    SET LANGUAGE @language;
 
 WHILE 1 = 1
 BEGIN

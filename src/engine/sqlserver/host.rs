@@ -142,9 +142,9 @@ impl Host {
             Err(Error::Server(error)) if error.number == Some(AGENT_REFUSED) && *has_lock => {}
             answer => *has_lock = answer?.output("@has_lock") == 1,
         }
-        let mut results = session.results(log_query("host_duties"), &[&self.run.0]).await?;
-        let needs_host = results.pop().unwrap_or_default().first().map_or(Ok(false), |row| row.flag("needs_host"))?;
-        for duty in results.iter().flatten() {
+        let mut duties = session.call(&Call::new("herd.read_duties").with("@run_id", self.run.0)).await?.rows;
+        let needs_host = duties.pop().map_or(Ok(false), |row| row.flag("needs_host"))?;
+        for duty in &duties {
             let worker = duty.number("worker_id")?;
             if duty.flag("is_killed")? {
                 self.close(worker);

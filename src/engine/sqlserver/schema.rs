@@ -23,12 +23,12 @@ macro_rules! objects {
 const OBJECTS: &[Object] = objects! {
     tables: schema_version run task task_work task_lock held_lock gate gate_member gate_waiter worker attempt receipt;
     views: run_access session_access open_worker busy_attempt run_summary status_log;
-    state: refuse check_run admit settle open_run claim open_gates skip_dependents recount_gates request_kill halt close_attempt suspend;
+    state: refuse steady_run check_run admit settle open_run read_turn claim open_gates skip_dependents recount_gates request_kill halt close_attempt suspend;
     worker: register absorb_conflict advance await_change ask_wait_while note_progress on_status_rows read_status_rows
         close_status_rows reset_session run_sql run_batch rest run_repeat run_attempt work;
     agent: own_job launch_job read_activity read_history read_job stop_job delete_job run_job list_orphans;
     supervisor: abandon kill_worker deliver_kills bury reap sweep hire staff tend wants_supervisor supervise wake;
-    program: attend report_exit load_tasks retry_tasks skip_tasks read_changes;
+    program: attend report_exit load_tasks retry_tasks skip_tasks read_changes read_duties;
     api: create_run add_task add_need copy_run start_run wait_run pause_run resume_run stop_run resize_run kill_attempt prune_run;
 };
 

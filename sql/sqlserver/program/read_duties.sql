@@ -1,0 +1,29 @@
+-- What a program that hosts a run must do: the workers to open and the killed ones to close; then
+-- whether the run still needs a host.
+CREATE PROCEDURE herd.read_duties
+    @run_id int
+AS
+SET NOCOUNT, XACT_ABORT ON;
+
+DECLARE @duties TABLE (worker_id int NOT NULL, is_killed bit NOT NULL);
+DECLARE @needs_host bit = 0;
+
+BEGIN TRANSACTION;
+EXEC herd.steady_run @run_id = @run_id;
+
+INSERT @duties (worker_id, is_killed)
+SELECT worker_id, 0 FROM herd.worker WHERE run_id = @run_id AND state = 'requested' AND job_name IS NULL
+UNION ALL
+SELECT b.worker_id, 1
+FROM herd.busy_attempt AS b
+WHERE b.run_id = @run_id AND b.status = 'killing' AND b.has_returned = 0
+  AND EXISTS (SELECT 1 FROM herd.task_work AS w WHERE w.run_id = @run_id AND w.task_no = b.task_no AND w.job_name IS NULL);
+
+SELECT @needs_host = 1
+FROM herd.run
+WHERE run_id = @run_id AND ((via = 'direct' AND (status = 'running' OR busy_count > 0))
+    OR EXISTS (SELECT 1 FROM herd.worker AS w WHERE w.run_id = @run_id AND w.state <> 'cleared' AND w.job_name IS NULL));
+COMMIT;
+
+SELECT worker_id, is_killed FROM @duties;
+SELECT @needs_host AS needs_host;
