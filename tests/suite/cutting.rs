@@ -10,7 +10,7 @@ use crate::{Group, group};
 
 pub fn groups() -> Vec<Group> {
     vec![
-        group!(ALL, None; awkward_values_survive_every_source, a_split_runs_its_stored_ranges, a_repeat_keeps_its_limits, a_repeat_gives_way_and_loses_nothing, scripts_run_as_in_sqlcmd),
+        group!(ALL, None; awkward_values_survive_every_source, a_split_runs_its_stored_ranges, a_repeat_keeps_its_limits, a_repeat_gives_way_and_loses_nothing, a_repeat_is_held_and_stopped_between_batches, scripts_run_as_in_sqlcmd),
         group!(ENGINES, None; ranges_cover_every_row_once, ranges_of_a_skewed_key_are_even, the_longest_goes_first),
     ]
 }
@@ -258,6 +258,20 @@ fn a_repeat_gives_way_and_loses_nothing(lab: &Lab) {
     lab.release("drain");
     assert_eq!(lab.call(&["retry", "--json"]).exits(0).report().task("drain")["rows"], left);
     assert_eq!(lab.db.number("SELECT COUNT(*) FROM numbers"), 0);
+}
+
+fn a_repeat_is_held_and_stopped_between_batches(lab: &Lab) {
+    numbers(lab, 100);
+    let lags = "SELECT COUNT(*) FROM numbers HAVING COUNT(*) <= 70 - 20 * (SELECT COUNT(*) FROM released)";
+    lab.plan(&format!("wait_while = '{lags}'"), &[("purge", &delete(lab, "n > 0"), "repeat = { batch = 10 }\ntimeout = '2s'")]);
+    let is_held_at = |rows: &str| until("it is held", || lab.log("SELECT a.row_count, r.is_held FROM herd.attempt a, herd.run r") == [[rows, "1"]]);
+    let client = lab.launch(&["purge"]);
+    is_held_at("30");
+    lab.release("replica");
+    is_held_at("50");
+    lab.call(&["stop"]).exits(0);
+    let report = client.finish().exits(1).report();
+    assert!(report.each("status") == "skipped" && report.each("rows") == "50" && report.each("note").contains("more remains"), "{}", report.0);
 }
 
 fn scripts_run_as_in_sqlcmd(lab: &Lab) {

@@ -46,6 +46,7 @@ macro_rules! group {
 }
 
 fn main() {
+    terminal::panic_on_screen_if_asked();
     let modules = [
         input::groups(),
         connection::groups(),

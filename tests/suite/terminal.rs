@@ -6,7 +6,7 @@ use crate::{Group, group};
 pub fn groups() -> Vec<Group> {
     vec![
         group!(ALL, None; launch_kill_rerun_clean_and_quit, quitting_asks_only_if_it_would_end_the_work),
-        group!(SQLITE, None; the_demo_teaches_kill_and_rerun),
+        group!(SQLITE, None; the_demo_teaches_kill_and_rerun, a_panic_restores_the_terminal),
         #[cfg(unix)]
         group!(SQLITE, None; sql_is_corrected_in_the_editor, a_signal_restores_the_terminal),
         group!(AGENT, None; a_first_connection_is_made_on_screen),
@@ -136,6 +136,26 @@ fn a_signal_restores_the_terminal(lab: &Lab) {
         screen.exits(130);
         lab.awaits("held", "killed");
     }
+}
+
+const PANICS_ON: &str = "SQLHERD_TEST_PANICS_ON";
+
+/// The binary has no way to be made to panic, so this program stands in for it, with a hint that does.
+pub fn panic_on_screen_if_asked() {
+    if let Some(database) = std::env::var_os(PANICS_ON) {
+        let engine = sqlherd::engine::open(sqlherd::connect::Target::Sqlite(database.into())).unwrap();
+        let start = sqlherd::tui::Start::Run { run: sqlherd::model::RunId(1), notices: Vec::new(), hint: Some(|_| panic!("on purpose")) };
+        sqlherd::tui::run(Some(engine), start).unwrap();
+    }
+}
+
+fn a_panic_restores_the_terminal(lab: &Lab) {
+    lab.plan("", &[("a", "LOG", "")]);
+    lab.run(0);
+    let mut command = std::process::Command::new(std::env::current_exe().unwrap());
+    let mut screen = Screen::open(command.current_dir(lab.path("")).env(PANICS_ON, "test.db").env("RUST_BACKTRACE", "0"));
+    screen.exits(101);
+    assert!(screen.shows("on purpose").was_sent("\x1b[?1049h"), "the screen had been taken over");
 }
 
 fn a_first_connection_is_made_on_screen(lab: &Lab) {

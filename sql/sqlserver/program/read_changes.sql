@@ -37,12 +37,16 @@ ELSE
     FROM herd.task WITH (INDEX (ix_task_change))
     WHERE run_id = @run_id AND change_no > 1 AND change_no > @since;
 
+-- TOP makes this one seek for each task, never a scan of the run's attempts.
 INSERT @attempts
 SELECT a.task_no, a.attempt_no, a.status, a.lane, a.session_id, a.started_at, a.ended_at, a.row_count, a.error_number,
        a.error_message, a.error_procedure, a.error_line, a.note, a.killed_by, a.rerun_by
 FROM @tasks AS t
-JOIN herd.attempt AS a ON a.run_id = @run_id AND a.task_no = t.task_no
-WHERE t.attempt_count > 0 AND a.change_no > @since;
+CROSS APPLY (SELECT TOP (t.attempt_count) x.*
+             FROM herd.attempt AS x
+             WHERE x.run_id = @run_id AND x.task_no = t.task_no
+             ORDER BY x.attempt_no) AS a
+WHERE a.change_no > @since;
 COMMIT;
 
 SELECT * FROM @tasks;

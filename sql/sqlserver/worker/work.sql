@@ -13,7 +13,7 @@ SET TRANSACTION ISOLATION LEVEL READ COMMITTED;
 DECLARE @run_id int, @lane int, @wait_while nvarchar(max), @verdict varchar(4), @is_fresh bit = 1, @may_claim bit = 1, @must_exit bit = 0,
         @task_no int, @attempt_no int, @status varchar(9), @row_count bigint, @note nvarchar(max), @error_number int,
         @error_message nvarchar(max), @error_procedure nvarchar(300), @error_line int, @change_no bigint, @lock nvarchar(255),
-        @language nvarchar(128);
+        @language nvarchar(128), @attempts int = 0;
 
 EXEC herd.register @worker_id = @worker_id, @is_supervisor = 0, @run_id = @run_id OUTPUT, @lane = @lane OUTPUT;
 IF @run_id IS NULL
@@ -56,6 +56,11 @@ BEGIN
     -- An uncaught task's outcome is its host's, and the supervisor closes it.
     IF @status IS NULL
         BREAK;
+
+    -- What a session cannot shed between tasks must not pile up, so a fresh worker takes over now and then.
+    SET @attempts += 1;
+    IF @attempts = 5000
+        SET @must_exit = 1;
 END;
 
 -- A killer holds this lock from its check to its KILL, so this session's id cannot pass to another in between.
