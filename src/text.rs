@@ -4,6 +4,7 @@ use std::borrow::Cow;
 use std::time::Duration;
 
 use chrono::{DateTime, Utc};
+use unicode_normalization::UnicodeNormalization;
 use unicode_segmentation::UnicodeSegmentation;
 use unicode_width::UnicodeWidthStr;
 
@@ -28,7 +29,7 @@ pub fn one_line(text: &str) -> Cow<'_, str> {
 
 /// The lines of a text, each safe to show.
 pub fn lines(text: &str) -> impl Iterator<Item = String> + '_ {
-    text.lines().map(|line| one_line(&line.replace('\t', "    ")).into_owned())
+    text.lines().flat_map(|line| line.split('\r')).map(|line| one_line(&line.replace('\t', "    ")).into_owned())
 }
 
 /// One safe line of at most `width` columns, ending in `…` if it was cut.
@@ -139,6 +140,11 @@ pub fn maybe(value: Option<impl ToString>) -> String {
 /// A moment in the viewer's zone, with its date.
 pub fn moment(at: DateTime<Utc>) -> String {
     at.with_timezone(&chrono::Local).format("%Y-%m-%d %H:%M:%S").to_string()
+}
+
+/// A name as it is compared: without regard to letter case, or to how its accents were typed.
+pub fn fold(name: &str) -> String {
+    if name.is_ascii() { name.to_ascii_lowercase() } else { name.nfc().collect::<String>().to_lowercase() }
 }
 
 /// The length that SQL Server counts for `nvarchar`.

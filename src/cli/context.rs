@@ -103,8 +103,8 @@ pub fn tasks_named(snapshot: &Snapshot, name: &str) -> Result<(Vec<TaskNo>, bool
     let find = |is_meant: &dyn Fn(&str) -> bool| {
         snapshot.tasks().iter().filter(|task| is_meant(&task.name)).map(|task| task.no).collect::<Vec<_>>()
     };
-    let lower = name.to_lowercase();
-    match (find(&|known| known.to_lowercase() == lower), find(&plan::matches(name))) {
+    let lower = text::fold(name);
+    match (find(&|known| text::fold(known) == lower), find(&plan::matches(name))) {
         (exact, _) if !exact.is_empty() => Ok((exact, false)),
         (_, matched) if !matched.is_empty() => Ok((matched, true)),
         _ => Err(Error::usage(format!(

@@ -117,7 +117,10 @@ fn authentication(server: &Server) -> Result<AuthMethod> {
 fn explain(server: &Server, error: Tds) -> Error {
     let address = &server.address;
     let said = match &error {
-        Tds::Io { message, .. } | Tds::Tls(message) => message.clone(),
+        // tiberius follows a certificate's fault with advice for programmers.
+        Tds::Io { message, .. } | Tds::Tls(message) => {
+            message.split(". To connect anyway").next().unwrap_or_default().to_owned()
+        }
         Tds::Server(refusal) => refusal.message().to_owned(),
         other => other.to_string(),
     };

@@ -24,8 +24,8 @@ pub struct Pattern {
 
 /// A test for names, in which `*` and `?` are wild and letter case is ignored.
 pub fn matches(glob: &str) -> impl Fn(&str) -> bool + use<> {
-    let glob = WildMatch::new(&glob.to_lowercase());
-    move |name| glob.matches(&name.to_lowercase())
+    let glob = WildMatch::new(&text::fold(glob));
+    move |name| glob.matches(&text::fold(name))
 }
 
 pub fn patterns(entry: &Entry, row: &Row, task: usize, entries: &[Arc<Entry>]) -> Result<Vec<Pattern>> {
@@ -35,7 +35,7 @@ pub fn patterns(entry: &Entry, row: &Row, task: usize, entries: &[Arc<Entry>]) -
             let names_entry = entry.for_each.is_none() || entries.iter().any(|other| other.name.value == written.value);
             if names_entry { Ok(written.value.clone()) } else { Err(written.place.mistake(unknown)) }
         })?;
-        Ok(Pattern { task, need, text: text.trim().to_lowercase() })
+        Ok(Pattern { task, need, text: text::fold(text.trim()) })
     };
     entry.needs.iter().enumerate().map(pattern).collect()
 }
@@ -44,7 +44,7 @@ pub fn patterns(entry: &Entry, row: &Row, task: usize, entries: &[Arc<Entry>]) -
 pub fn resolve(draft: &mut Draft, patterns: Vec<Pattern>, entries: &[Arc<Entry>]) -> Result<()> {
     let mut by_name = BTreeMap::new();
     for (index, task) in draft.spec.tasks.iter().enumerate() {
-        if let Some(first) = by_name.insert(task.name.to_lowercase(), index) {
+        if let Some(first) = by_name.insert(text::fold(&task.name), index) {
             let line = draft.entry(first).name.place.line();
             return Err(draft
                 .entry(index)
@@ -57,10 +57,10 @@ pub fn resolve(draft: &mut Draft, patterns: Vec<Pattern>, entries: &[Arc<Entry>]
     let mut by_entry: HashMap<String, Vec<usize>> = entries
         .iter()
         .filter(|entry| is_many(entry))
-        .map(|entry| (entry.name.value.to_lowercase(), Vec::new()))
+        .map(|entry| (text::fold(&entry.name.value), Vec::new()))
         .collect();
     for index in (0..draft.spec.tasks.len()).filter(|&index| is_many(draft.entry(index))) {
-        by_entry.entry(draft.entry(index).name.value.to_lowercase()).or_default().push(index);
+        by_entry.entry(text::fold(&draft.entry(index).name.value)).or_default().push(index);
     }
     let (mut gates, mut known, mut links) = (Vec::<Gate>::new(), HashMap::new(), 0);
     for Pattern { task, need, text } in patterns {

@@ -15,7 +15,7 @@ pub struct Row {
 impl Row {
     /// Column names, ready to share between rows. Unnamed columns are allowed, and unreachable.
     pub fn header(columns: impl IntoIterator<Item = impl AsRef<str>>) -> Result<Arc<[String]>, String> {
-        let columns: Arc<[String]> = columns.into_iter().map(|column| column.as_ref().trim().to_lowercase()).collect();
+        let columns: Arc<[String]> = columns.into_iter().map(|column| text::fold(column.as_ref().trim())).collect();
         let mut seen = HashSet::new();
         match columns.iter().find(|column| !column.is_empty() && !seen.insert(*column)) {
             Some(twice) => Err(format!("there are two columns named `{twice}`")),
@@ -28,7 +28,7 @@ impl Row {
     }
 
     pub fn get(&self, column: &str) -> Option<&Value> {
-        let column = column.trim().to_lowercase();
+        let column = text::fold(column.trim());
         self.values.get(self.columns.iter().position(|known| *known == column && !known.is_empty())?)
     }
 

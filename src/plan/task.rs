@@ -38,7 +38,7 @@ impl Maker<'_> {
             work,
             bindings,
             database: self.database()?,
-            lock: self.plain_name(&self.entry.lock, "the lock")?.map(|lock| lock.to_lowercase()),
+            lock: self.plain_name(&self.entry.lock, "the lock")?.map(|lock| crate::text::fold(&lock)),
             status_rows: Vec::new(),
             fail_if,
             is_range: range.is_some(),

@@ -60,7 +60,7 @@ impl Token<'_> {
 }
 
 pub fn is_word_char(c: char) -> bool {
-    c.is_alphanumeric() || matches!(c, '_' | '@' | '#' | '$')
+    c.is_alphanumeric() || matches!(c, '_' | '@' | '#' | '$') || unicode_normalization::char::is_combining_mark(c)
 }
 
 /// The token that starts at byte `at`, unless the text ends there.

@@ -126,6 +126,8 @@ pub fn parse(text: &str, variables: Option<&Variables>, dialect: Dialect) -> Res
                     &piece[..if piece.starts_with('/') { 2 } else { 1 }]
                 )));
             }
+            // SQLite would not end a `--` comment at a bare carriage return.
+            (Kind::Newline, _) if piece == "\r" => source.push('\n'),
             (Kind::Comment, _) | (_, None) => source.push_str(piece),
             (_, Some(variables)) => variables.replace(piece, &mut source).map_err(refuse)?,
         }
@@ -217,6 +219,7 @@ mod tests {
     fn go_splits_and_repeats() {
         let batches = read("SELECT 1\r\n  go 3 -- thrice\r\nGOTO x\r\nGO\r\n-- nothing\r\nGO").unwrap();
         assert_eq!(batches, [("SELECT 1".into(), 3), ("GOTO x".into(), 1)]);
+        assert_eq!(read("-- old Mac\rSELECT 1\rGO 2").unwrap(), [("-- old Mac\nSELECT 1".into(), 2)]);
     }
 
     #[test]

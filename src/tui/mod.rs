@@ -5,6 +5,7 @@ mod app;
 mod cursor;
 mod draw;
 mod event;
+mod keyboard;
 pub mod keys;
 mod polling;
 mod runtime;

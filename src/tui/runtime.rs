@@ -5,8 +5,6 @@ use std::io::Write;
 use std::sync::{Arc, mpsc};
 use std::time::{Duration, Instant};
 
-use crossterm::event::{self as input, KeyEventKind, MouseEventKind};
-
 use super::app::{App, Look, Start};
 use super::event::{Effect, Event};
 use super::service::{self, Service};
@@ -16,8 +14,8 @@ use crate::error::{Error, Result};
 use crate::model::Snapshot;
 use crate::{plan, shell, signal};
 
-/// The longest that an answer waits to be shown.
-const TICK: Duration = Duration::from_millis(25);
+/// How often the state is told the time, and a signal is looked for.
+const TICK: Duration = Duration::from_millis(50);
 
 /// What the screen leaves behind.
 pub struct Parting {
@@ -32,11 +30,11 @@ pub fn run(engine: Option<Arc<dyn Engine>>, start: Start) -> Result<Parting> {
         zone: |at| at.with_timezone(&chrono::Local).naive_local(),
     };
     let mut app = App::new(engine.as_deref().map(service::place), start, look);
-    let (sender, answers) = mpsc::channel();
-    let service = Service::start(engine, sender);
+    let (sender, incoming) = mpsc::channel();
+    let service = Service::start(engine, sender.clone());
     signal::catch_hang_up()?;
     // A terminal that has gone away is left as a quit is, so that the caller can still close its runs.
-    _ = serve(&mut app, &mut Terminal::take()?, &service, &answers);
+    _ = serve(&mut app, &mut Terminal::take(sender)?, &service, &incoming);
     Ok(Parting { engine: service.engine().cloned(), snapshot: app.into_snapshot() })
 }
 
@@ -44,13 +42,13 @@ fn serve(
     app: &mut App,
     terminal: &mut Terminal,
     service: &Service,
-    answers: &mpsc::Receiver<Event>,
+    incoming: &mpsc::Receiver<Event>,
 ) -> std::io::Result<()> {
     let (started, size, mut drawn_second) = (Instant::now(), terminal.0.size()?, None);
     let mut events = VecDeque::from([Event::Resize(size.width, size.height)]);
     while !signal::is_raised() {
         let clock = started.elapsed();
-        events.extend(answers.try_iter());
+        events.extend(incoming.try_iter());
         let has_news = !events.is_empty();
         events.push_front(Event::Tick {
             clock,
@@ -72,26 +70,9 @@ fn serve(
         if drawn_second.replace(clock.as_secs()) != Some(clock.as_secs()) || has_news {
             terminal.0.draw(|frame| super::draw(app, frame))?;
         }
-        while input::poll(if events.is_empty() { TICK } else { Duration::ZERO })? && !signal::is_raised() {
-            match translate(input::read()?) {
-                Some(event) => events.push_back(event),
-                None => break,
-            }
-        }
+        events.extend(incoming.recv_timeout(TICK));
     }
     Ok(())
-}
-
-fn translate(event: input::Event) -> Option<Event> {
-    match event {
-        // Windows also reports a key's release.
-        input::Event::Key(key) if key.kind != KeyEventKind::Release => Some(Event::Key(key)),
-        input::Event::Mouse(mouse) if mouse.kind == MouseEventKind::ScrollUp => Some(Event::Scroll(-3)),
-        input::Event::Mouse(mouse) if mouse.kind == MouseEventKind::ScrollDown => Some(Event::Scroll(3)),
-        input::Event::Paste(text) => Some(Event::Paste(text)),
-        input::Event::Resize(width, height) => Some(Event::Resize(width, height)),
-        _ => None,
-    }
 }
 
 /// The SQL as the user's editor leaves it, in a private file that is then deleted.

@@ -2,20 +2,24 @@
 
 use std::io::{self, Write};
 use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::mpsc;
 
 use crossterm::event::{DisableBracketedPaste, DisableMouseCapture, EnableBracketedPaste, EnableMouseCapture};
 use crossterm::terminal::{self, EnterAlternateScreen, LeaveAlternateScreen};
 use crossterm::{cursor, execute};
 use ratatui::backend::CrosstermBackend;
 
+use super::event::Event;
+use super::keyboard::Keyboard;
 use crate::error::Exit;
 
 static IS_TAKEN: AtomicBool = AtomicBool::new(false);
 
-pub struct Terminal(pub ratatui::Terminal<CrosstermBackend<io::BufWriter<io::Stdout>>>);
+pub struct Terminal(pub ratatui::Terminal<CrosstermBackend<io::BufWriter<io::Stdout>>>, Keyboard);
 
 impl Terminal {
-    pub fn take() -> io::Result<Self> {
+    /// What the user does is sent to `events`.
+    pub fn take(events: mpsc::Sender<Event>) -> io::Result<Self> {
         // A panic on any thread ends the program, since a screen that has lost a thread would show old data as new.
         let report = std::panic::take_hook();
         std::panic::set_hook(Box::new(move |panic| {
@@ -25,15 +29,22 @@ impl Terminal {
                 std::process::exit(Exit::Crashed as i32);
             }
         }));
-        let terminal = Self(ratatui::Terminal::new(CrosstermBackend::new(io::BufWriter::new(io::stdout())))?);
-        seize().map(|()| terminal)
+        let mut terminal = Self(
+            ratatui::Terminal::new(CrosstermBackend::new(io::BufWriter::new(io::stdout())))?,
+            Keyboard::new(events),
+        );
+        seize()?;
+        terminal.1.listen();
+        Ok(terminal)
     }
 
     /// Lends the terminal to another program.
     pub fn lend<T>(&mut self, run: impl FnOnce() -> T) -> io::Result<T> {
+        self.1.stop();
         give_back();
         let result = run();
         seize()?;
+        self.1.listen();
         // Resizing forgets what is on the screen, so that the next frame is drawn whole.
         self.0.resize(self.0.size()?.into())?;
         Ok(result)
@@ -51,6 +62,7 @@ impl Terminal {
 
 impl Drop for Terminal {
     fn drop(&mut self) {
+        self.1.stop();
         give_back();
     }
 }

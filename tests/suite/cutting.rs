@@ -263,15 +263,28 @@ fn a_repeat_gives_way_and_loses_nothing(lab: &Lab) {
 fn a_repeat_is_held_and_stopped_between_batches(lab: &Lab) {
     numbers(lab, 100);
     let lags = "SELECT COUNT(*) FROM numbers HAVING COUNT(*) <= 70 - 20 * (SELECT COUNT(*) FROM released)";
-    lab.plan(&format!("wait_while = '{lags}'"), &[("purge", &delete(lab, "n > 0"), "repeat = { batch = 10 }\ntimeout = '2s'")]);
-    let is_held_at = |rows: &str| until("it is held", || lab.log("SELECT a.row_count, r.is_held FROM herd.attempt a, herd.run r") == [[rows, "1"]]);
+    lab.plan(
+        &format!("wait_while = '{lags}'"),
+        &[("purge", &delete(lab, "n > 0"), "repeat = { batch = 10 }\ntimeout = '2s'")],
+    );
+    let is_held_at = |rows: &str| {
+        until("it is held", || {
+            lab.log("SELECT a.row_count, r.is_held FROM herd.attempt a, herd.run r") == [[rows, "1"]]
+        })
+    };
     let client = lab.launch(&["purge"]);
     is_held_at("30");
     lab.release("replica");
     is_held_at("50");
     lab.call(&["stop"]).exits(0);
     let report = client.finish().exits(1).report();
-    assert!(report.each("status") == "skipped" && report.each("rows") == "50" && report.each("note").contains("more remains"), "{}", report.0);
+    assert!(
+        report.each("status") == "skipped"
+            && report.each("rows") == "50"
+            && report.each("note").contains("more remains"),
+        "{}",
+        report.0
+    );
 }
 
 fn scripts_run_as_in_sqlcmd(lab: &Lab) {

@@ -73,6 +73,7 @@ fn files_are_read_as_windows_saves_them(lab: &Lab) {
     for variant in [
         format!("\u{feff}{}", csv.replace('\n', "\r\n")).into_bytes(),
         utf16(&csv.replace("n,g", "n\tg").replace("B,1", "B\t1").replace("\",é", "\"\té"), u16::to_le_bytes),
+        ",column,gro\u{308}ße\n,DOB,1\n,\"a,b\",é\n".into(),
         "sep=;\nCOLUMN ; Größe;;\n;;;\n\nDOB;1;;\na,b;é;;\n;;;\n".into(),
     ] {
         lab.write("sub folder/rëgles.csv", variant);

@@ -8,7 +8,7 @@ pub fn groups() -> Vec<Group> {
         group!(ALL, None; launch_kill_rerun_clean_and_quit, quitting_asks_only_if_it_would_end_the_work),
         group!(SQLITE, None; the_demo_teaches_kill_and_rerun, a_panic_restores_the_terminal),
         #[cfg(unix)]
-        group!(SQLITE, None; sql_is_corrected_in_the_editor, a_signal_restores_the_terminal),
+        group!(SQLITE, None; sql_is_corrected_in_the_editor, a_signal_restores_the_terminal, a_closed_terminal_ends_what_it_hosted),
         group!(AGENT, None; a_first_connection_is_made_on_screen),
     ]
 }
@@ -138,13 +138,29 @@ fn a_signal_restores_the_terminal(lab: &Lab) {
     }
 }
 
+#[cfg(unix)]
+fn a_closed_terminal_ends_what_it_hosted(lab: &Lab) {
+    lab.plan("", &[("held", "HANG", "")]);
+    let terminal = portable_pty::native_pty_system().openpty(portable_pty::PtySize::default()).unwrap();
+    let mut child = terminal.slave.spawn_command(Screen::builder(&lab.command(&["run", "plan.toml"]))).unwrap();
+    let shown = std::io::BufRead::split(std::io::BufReader::new(terminal.master.try_clone_reader().unwrap()), b'\x1b');
+    assert!(shown.map_while(Result::ok).any(|part| String::from_utf8_lossy(&part).contains("1 running")));
+    drop(terminal);
+    until("it exits", || child.try_wait().unwrap().is_some());
+    assert_eq!(lab.log("SELECT status FROM herd.task"), [["killed"]]);
+}
+
 const PANICS_ON: &str = "SQLHERD_TEST_PANICS_ON";
 
 /// The binary has no way to be made to panic, so this program stands in for it, with a hint that does.
 pub fn panic_on_screen_if_asked() {
     if let Some(database) = std::env::var_os(PANICS_ON) {
         let engine = sqlherd::engine::open(sqlherd::connect::Target::Sqlite(database.into())).unwrap();
-        let start = sqlherd::tui::Start::Run { run: sqlherd::model::RunId(1), notices: Vec::new(), hint: Some(|_| panic!("on purpose")) };
+        let start = sqlherd::tui::Start::Run {
+            run: sqlherd::model::RunId(1),
+            notices: Vec::new(),
+            hint: Some(|_| panic!("on purpose")),
+        };
         sqlherd::tui::run(Some(engine), start).unwrap();
     }
 }
@@ -153,7 +169,8 @@ fn a_panic_restores_the_terminal(lab: &Lab) {
     lab.plan("", &[("a", "LOG", "")]);
     lab.run(0);
     let mut command = std::process::Command::new(std::env::current_exe().unwrap());
-    let mut screen = Screen::open(command.current_dir(lab.path("")).env(PANICS_ON, "test.db").env("RUST_BACKTRACE", "0"));
+    let mut screen =
+        Screen::open(command.current_dir(lab.path("")).env(PANICS_ON, "test.db").env("RUST_BACKTRACE", "0"));
     screen.exits(101);
     assert!(screen.shows("on purpose").was_sent("\x1b[?1049h"), "the screen had been taken over");
 }

@@ -124,7 +124,7 @@ pub fn remark(view: &RunView, no: TaskNo) -> Span<'_> {
         (Some(request), ..) => {
             Span::styled(request.summary(), if request.blockers.is_empty() { style::PLAIN } else { WARNING })
         }
-        (_, Some(usual), ..) => Span::styled(format!("usually takes {}", text::span(usual)), WARNING),
+        (_, Some(behind), ..) => Span::styled(behind, WARNING),
         (_, _, Some(rate), _) => Span::raw(rate),
         (_, _, _, Some(at)) => Span::styled(format!("tries again in {}", style::ticking(between(now, at))), DIM),
         _ => Span::styled(

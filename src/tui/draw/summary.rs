@@ -33,9 +33,18 @@ pub fn lines(app: &App, view: &RunView, width: usize) -> Vec<Line<'static>> {
 
 /// As many of the parts as fit.
 fn joined(parts: Vec<Span<'static>>, width: usize) -> Line<'static> {
-    let mut line = Line::default();
+    let (mut line, is_roomy) = (Line::default(), parts.iter().map(|part| part.width() + 3).sum::<usize>() <= width + 2);
     for part in parts {
-        let gap = Span::styled(if line.spans.is_empty() { " " } else { " · " }, DIM);
+        let gap = Span::styled(
+            if line.spans.is_empty() {
+                " "
+            } else if is_roomy {
+                " · "
+            } else {
+                ", "
+            },
+            DIM,
+        );
         if line.width() + gap.width() + part.width() <= width {
             line.extend([gap, part]);
         }
@@ -69,7 +78,9 @@ fn times(app: &App, view: &RunView) -> Vec<Span<'static>> {
         Some(elapsed) => format!("took {}", text::span(elapsed)),
         None => "starting".into(),
     };
-    let left = match view.forecast.left(snapshot, view.rows.in_order()).filter(|_| run.status.is_live()) {
+    let stuck = snapshot.busy().filter(|&no| view.is_stuck(no)).count() as u32;
+    let left = match view.forecast.left(snapshot, view.rows.in_order(), stuck).filter(|_| run.status.is_live()) {
+        Some(left) if stuck > 0 => Some(format!("at least {} left", text::span(left))),
         Some(left) if run.status == RunStatus::Running && left.as_secs() >= 60 => {
             Some(format!("about {} left, to {}", text::span(left), style::moment(app.look, run.now + left, run.now)))
         }

@@ -4,6 +4,7 @@ use std::time::Duration;
 
 use crate::engine::UsualTimes;
 use crate::model::{Snapshot, Status, TaskNo};
+use crate::text;
 
 /// Up to this many tasks the rest of the run is played out; beyond, its work is divided by its workers.
 const PLAYED_OUT: usize = 2000;
@@ -49,12 +50,17 @@ impl Forecast {
         self.usual[no.index()].map(Duration::from_secs_f32)
     }
 
-    /// Its usual time, if it is running and has taken twice that and 10 s more.
-    pub fn overdue(&self, snapshot: &Snapshot, no: TaskNo) -> Option<Duration> {
-        let is_far_past = |usual: &Duration| {
-            snapshot.elapsed(no).is_some_and(|elapsed| elapsed > 2 * *usual + Duration::from_secs(10))
-        };
-        self.usual(no).filter(|usual| snapshot.task(no).status.is_busy() && is_far_past(usual))
+    /// What a running task is far past, in words: its usual time or, with no history, that of the others.
+    pub fn overdue(&self, snapshot: &Snapshot, no: TaskNo) -> Option<String> {
+        let task = snapshot.task(no);
+        let elapsed = snapshot.elapsed(no).filter(|_| task.status.is_busy())?;
+        if let Some(usual) = self.usual(no) {
+            let is_far_past = elapsed > 2 * usual + Duration::from_secs(10);
+            return is_far_past.then(|| format!("usually takes {}", text::span(usual)));
+        }
+        let others = Duration::try_from_secs_f64(self.mean().filter(|_| self.done.1 > 4.5 && !task.is_repeat)?).ok()?;
+        let is_far_past = elapsed > 10 * others + Duration::from_secs(30);
+        is_far_past.then(|| format!("the others took about {}", text::span(others)))
     }
 
     /// How much slower than usual this run is. A few seconds of the usual pace steady the first figures.
@@ -67,13 +73,16 @@ impl Forecast {
     }
 
     /// `None` while there is nothing to go by, or when all that is left has outlasted its forecast.
-    pub fn left(&self, snapshot: &Snapshot, in_order: &[TaskNo]) -> Option<Duration> {
+    /// `stuck` workers are not counted on for anything more.
+    pub fn left(&self, snapshot: &Snapshot, in_order: &[TaskNo], stuck: u32) -> Option<Duration> {
         let remaining = |no: TaskNo| {
             let expected = self.usual[no.index()].map(|usual| f64::from(usual) * self.pace()).or(self.mean())?;
             let spent = snapshot.elapsed(no).filter(|_| snapshot.task(no).status.is_busy()).unwrap_or_default();
             Some((expected - spent.as_secs_f64()).max(0.0))
         };
-        let workers = snapshot.run.parallel.min(snapshot.run.chunk.unwrap_or(u32::MAX)).max(1) as usize;
+        let workers = snapshot.run.parallel.min(snapshot.run.chunk.unwrap_or(u32::MAX));
+        let workers =
+            if snapshot.run.chunk.is_some() { workers } else { workers.saturating_sub(stuck) }.max(1) as usize;
         let seconds = if in_order.len() <= PLAYED_OUT {
             let groups = in_order.chunks(snapshot.run.chunk.map_or(PLAYED_OUT, |size| size as usize));
             let of = |group: &[TaskNo], wanted: fn(Status) -> bool| {

@@ -183,9 +183,11 @@ impl RunView {
     }
 
     fn is_problem(&self, no: TaskNo) -> bool {
-        self.snapshot.task(no).status.went_wrong()
-            || self.is_blocked(no)
-            || self.forecast.overdue(&self.snapshot, no).is_some()
+        self.snapshot.task(no).status.went_wrong() || self.is_stuck(no)
+    }
+
+    pub fn is_stuck(&self, no: TaskNo) -> bool {
+        self.is_blocked(no) || self.forecast.overdue(&self.snapshot, no).is_some()
     }
 
     pub fn has_problem(&self) -> bool {

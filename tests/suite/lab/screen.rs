@@ -17,9 +17,7 @@ pub struct Screen {
 }
 
 impl Screen {
-    pub fn open(command: &Command) -> Self {
-        let (rows, cols) = (30, 120);
-        let pair = portable_pty::native_pty_system().openpty(PtySize { rows, cols, ..PtySize::default() }).unwrap();
+    pub fn builder(command: &Command) -> CommandBuilder {
         let mut builder = CommandBuilder::new(command.get_program());
         builder.args(command.get_args());
         builder.cwd(command.get_current_dir().unwrap());
@@ -27,7 +25,13 @@ impl Screen {
         command.get_envs().for_each(|(name, value)| {
             if let Some(value) = value { builder.env(name, value) } else { builder.env_remove(name) }
         });
-        let child = pair.slave.spawn_command(builder).unwrap();
+        builder
+    }
+
+    pub fn open(command: &Command) -> Self {
+        let (rows, cols) = (30, 120);
+        let pair = portable_pty::native_pty_system().openpty(PtySize { rows, cols, ..PtySize::default() }).unwrap();
+        let child = pair.slave.spawn_command(Self::builder(command)).unwrap();
         let (shown, keys) = (
             Arc::new(Mutex::new((
                 vt100::Parser::new(rows.try_into().unwrap(), cols.try_into().unwrap(), 0),
