@@ -25,7 +25,7 @@ const OBJECTS: &[Object] = objects! {
     views: run_access session_access open_worker busy_attempt run_summary status_log;
     state: refuse steady_run check_run admit settle open_run read_turn claim open_gates skip_dependents recount_gates request_kill halt close_attempt suspend;
     worker: register absorb_conflict advance await_change ask_wait_while note_progress on_status_rows read_status_rows
-        close_status_rows reset_session run_sql run_batch rest run_repeat run_attempt work;
+        close_status_rows reset_session run_sql run_batch rest run_repeat run_attempt rehearse work;
     agent: own_job launch_job read_activity read_history read_job stop_job delete_job run_job list_orphans;
     supervisor: abandon kill_worker deliver_kills bury reap sweep hire staff tend wants_supervisor supervise wake;
     program: attend report_exit load_tasks retry_tasks skip_tasks read_changes read_duties;
