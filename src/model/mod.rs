@@ -15,6 +15,6 @@ pub use classic::{ClassicJob, ClassicLog, ClassicRow, ClassicStatus, Liveness};
 pub use ids::{AttemptId, JobId, RunId, TaskNo};
 pub use needs::{Gate, Needs};
 pub use record::{Attempt, Changes, Orphan, Run, SqlError, Task, TaskDetail, between};
-pub use snapshot::{Counts, Snapshot};
+pub use snapshot::{Counts, Snapshot, Stint};
 pub use spec::{Batch, Binding, Policy, Repeat, RunSpec, Script, TaskSpec, Value, Work};
 pub use status::{OnFailure, RunStatus, SkipReason, Status, Via};

@@ -3,6 +3,8 @@
 use std::collections::BTreeSet;
 use std::time::Duration;
 
+use chrono::{DateTime, Utc};
+
 use super::{Attempt, AttemptId, Changes, Run, Status, Task, TaskNo};
 
 #[derive(Debug, Clone)]
@@ -15,6 +17,26 @@ pub struct Snapshot {
     busy: BTreeSet<TaskNo>,
     /// The time that all ended attempts took together.
     worked: Duration,
+    /// Of the attempts that have ended.
+    stints: Vec<Stint>,
+}
+
+/// Where and when an attempt ran. It is small, so that reading every one of a large run fits in a frame.
+#[derive(Debug, Clone, Copy)]
+pub struct Stint {
+    pub id: AttemptId,
+    pub lane: u32,
+    pub status: Status,
+    /// Its start and end, in milliseconds since 1970.
+    pub from: i64,
+    pub to: i64,
+}
+
+impl Stint {
+    fn of(attempt: &Attempt, end: DateTime<Utc>) -> Self {
+        let (from, to) = (attempt.started_at.timestamp_millis(), end.timestamp_millis());
+        Self { id: attempt.id, lane: attempt.lane, status: attempt.status, from, to }
+    }
 }
 
 /// How many tasks have each status.
@@ -63,7 +85,8 @@ impl Snapshot {
         tasks.iter().for_each(|task| counts.shift(None, task.status));
         let busy = tasks.iter().filter(|task| task.status.is_busy()).map(|task| task.no).collect();
         let attempts = vec![Vec::new(); tasks.len()];
-        let mut snapshot = Self { run: all.run.clone(), tasks, attempts, counts, busy, worked: Duration::ZERO };
+        let mut snapshot =
+            Self { run: all.run.clone(), tasks, attempts, counts, busy, worked: Duration::ZERO, stints: Vec::new() };
         snapshot.apply(all);
         snapshot
     }
@@ -84,7 +107,14 @@ impl Snapshot {
         for attempt in changes.attempts {
             let Some(known) = self.attempts.get_mut(attempt.id.task.index()) else { continue };
             self.worked += took(&attempt);
-            match known.binary_search_by_key(&attempt.id, |known| known.id) {
+            let place = known.binary_search_by_key(&attempt.id, |known| known.id);
+            if place.is_ok_and(|at| known[at].ended_at.is_some())
+                && let Some(stale) = self.stints.iter().rposition(|stint| stint.id == attempt.id)
+            {
+                self.stints.remove(stale);
+            }
+            self.stints.extend(attempt.ended_at.map(|end| Stint::of(&attempt, end)));
+            match place {
                 Ok(at) => self.worked -= took(&std::mem::replace(&mut known[at], attempt)),
                 Err(at) => {
                     known.reserve_exact(1);
@@ -113,6 +143,12 @@ impl Snapshot {
 
     pub fn latest(&self, no: TaskNo) -> Option<&Attempt> {
         self.attempts(no).last()
+    }
+
+    /// Of every attempt, with those still running taken up to now.
+    pub fn stints(&self) -> impl Iterator<Item = Stint> + '_ {
+        let running = self.busy().filter_map(|no| self.latest(no)).filter(|attempt| attempt.ended_at.is_none());
+        self.stints.iter().copied().chain(running.map(|attempt| Stint::of(attempt, self.run.now)))
     }
 
     pub fn elapsed(&self, no: TaskNo) -> Option<Duration> {

@@ -7,7 +7,7 @@ use ratatui::text::{Line, Span};
 use unicode_width::UnicodeWidthStr;
 
 use super::style::{self, DIM, SELECTED};
-use crate::model::{Attempt, Status, between};
+use crate::model::{Status, Stint};
 use crate::text;
 use crate::tui::app::App;
 use crate::tui::cursor::Cursor;
@@ -18,11 +18,11 @@ const SHARE: usize = 6;
 
 /// What falls in one column of one lane.
 #[derive(Clone, Copy, Default)]
-struct Cell<'a> {
+struct Cell {
     /// How much of its time was worked, from 0 to 1.
     worked: f32,
     /// The attempt that it shows, and that one's claim to it.
-    shown: Option<(&'a Attempt, f32)>,
+    shown: Option<(Stint, f32)>,
 }
 
 pub fn lines(app: &App, view: &RunView, area: Rect) -> Vec<Line<'static>> {
@@ -33,9 +33,10 @@ pub fn lines(app: &App, view: &RunView, area: Rect) -> Vec<Line<'static>> {
     };
     let whole = whole.max(Duration::from_millis(1));
     let mut lanes = vec![vec![Cell::default(); columns]; run.parallel.min(run.tasks) as usize];
-    let column = |at| between(start, at).as_secs_f32() / whole.as_secs_f32() * columns as f32;
-    for attempt in view.snapshot.tasks().iter().flat_map(|task| view.snapshot.attempts(task.no)) {
-        let (from, to) = (column(attempt.started_at), column(attempt.ended_at.unwrap_or(run.now)));
+    let (origin, scale) = (start.timestamp_millis(), columns as f32 / whole.as_millis() as f32);
+    let column = |at: i64| (at - origin).max(0) as f32 * scale;
+    for attempt in view.snapshot.stints() {
+        let (from, to) = (column(attempt.from), column(attempt.to));
         lanes.resize_with(lanes.len().max(attempt.lane as usize), || vec![Cell::default(); columns]);
         let first = (from as usize).min(columns - 1);
         for (index, cell) in lanes[attempt.lane as usize - 1]
