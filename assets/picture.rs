@@ -8,7 +8,7 @@ use std::io::{Read, Write};
 
 use portable_pty::{CommandBuilder, PtySize, native_pty_system};
 
-const SIZE: (u16, u16) = (34, 112);
+const SIZE: (u16, u16) = (26, 124);
 const CELL: (f32, f32) = (8.4, 18.0);
 const BACKGROUND: &str = "#14161b";
 const COLOURS: [&str; 8] = ["#14161b", "#ff6b6b", "#7bd88f", "#f5d76e", "#6cb6ff", "#e599f7", "#5ccfe6", "#d8dee9"];
