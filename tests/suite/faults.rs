@@ -7,7 +7,7 @@ use std::collections::{BTreeMap, HashMap};
 use std::sync::Arc;
 
 use sqlherd::engine::{Engine, Steer, feed};
-use sqlherd::model::{AttemptId, RunId, Snapshot, Status};
+use sqlherd::model::{AttemptId, RunId, RunStatus, Snapshot, Status, Via};
 
 use crate::lab::{ALL, CONTROL, Host, Lab, Running, most_at_once, until};
 use crate::{Group, group};
@@ -161,12 +161,20 @@ impl<'a> Round<'a> {
         ]));
     }
 
+    /// Forgets the clients that have exited, and resumes the run if a re-run met a stopped Agent and paused it.
+    fn tend(&mut self) {
+        self.clients.retain_mut(|client| !client.has_exited());
+        if self.lab.host == Host::Agent && self.look().run.status == RunStatus::Paused {
+            _ = self.engines[0].steer(self.run, &Steer::Resume(Some(Via::Agent)));
+        }
+    }
+
     /// Waits until a task is running, re-running the run if it has to. False once all have succeeded.
     fn has_work(&mut self) -> bool {
         let mut has_work = false;
         until("a task runs, or all have succeeded", || {
             let run = self.look().run;
-            self.clients.retain_mut(|client| !client.has_exited());
+            self.tend();
             if self.clients.is_empty() && run.succeeded < run.tasks {
                 self.retry();
             }
@@ -292,7 +300,7 @@ impl<'a> Round<'a> {
     fn finish(mut self) -> Vec<Status> {
         loop {
             until("nothing stays running", || {
-                self.clients.retain_mut(|client| !client.has_exited());
+                self.tend();
                 self.clients.is_empty()
                     && feed::poll(self.engines[0].as_ref(), self.run, i64::MAX)
                         .is_ok_and(|changes| !changes.run.status.is_live() && changes.run.workers == 0)

@@ -2,7 +2,7 @@
 
 use std::process::Stdio;
 
-use crate::lab::{Db, Host, Lab, Running, SQLITE};
+use crate::lab::{Db, Lab, Running, SQLITE};
 use crate::{Group, group};
 
 pub fn groups() -> Vec<Group> {
@@ -18,7 +18,7 @@ pub fn groups() -> Vec<Group> {
             leaving_a_task_out_keeps_the_order_of_the_rest,
         ),
         #[cfg(target_os = "linux")]
-        group!(&[Host::Sqlite, Host::Direct], None; millions_of_rows_do_not_grow_the_client),
+        group!(&[crate::lab::Host::Sqlite, crate::lab::Host::Direct], None; millions_of_rows_do_not_grow_the_client),
     ]
 }
 

@@ -1,6 +1,8 @@
 //! The real screen, driven by keys in a pseudo-terminal.
 
-use crate::lab::{AGENT, ALL, Host, Lab, SERVER, SQLITE, Screen, until};
+#[cfg(unix)]
+use crate::lab::until;
+use crate::lab::{AGENT, ALL, Host, Lab, SERVER, SQLITE, Screen};
 use crate::{Group, group};
 
 pub fn groups() -> Vec<Group> {

@@ -55,6 +55,7 @@ impl Screen {
         Self { child, keys, shown, _terminal: pair.master }
     }
 
+    #[cfg_attr(not(unix), allow(dead_code))]
     pub fn id(&self) -> u32 {
         self.child.process_id().unwrap()
     }
