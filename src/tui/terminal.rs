@@ -1,6 +1,7 @@
 //! Takes the terminal over, and gives it back on every way out.
 
 use std::io::{self, Write};
+use std::mem::ManuallyDrop;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::mpsc;
 
@@ -15,7 +16,8 @@ use crate::error::Exit;
 
 static IS_TAKEN: AtomicBool = AtomicBool::new(false);
 
-pub struct Terminal(pub ratatui::Terminal<CrosstermBackend<io::BufWriter<io::Stdout>>>, Keyboard);
+/// Ratatui's own drop panics on a terminal that has closed, and `give_back` does its work.
+pub struct Terminal(pub ManuallyDrop<ratatui::Terminal<CrosstermBackend<io::BufWriter<io::Stdout>>>>, Keyboard);
 
 impl Terminal {
     /// What the user does is sent to `events`.
@@ -30,7 +32,7 @@ impl Terminal {
             }
         }));
         let mut terminal = Self(
-            ratatui::Terminal::new(CrosstermBackend::new(io::BufWriter::new(io::stdout())))?,
+            ManuallyDrop::new(ratatui::Terminal::new(CrosstermBackend::new(io::BufWriter::new(io::stdout())))?),
             Keyboard::new(events),
         );
         seize()?;
@@ -46,7 +48,8 @@ impl Terminal {
         seize()?;
         self.1.listen();
         // Resizing forgets what is on the screen, so that the next frame is drawn whole.
-        self.0.resize(self.0.size()?.into())?;
+        let size = self.0.size()?;
+        self.0.resize(size.into())?;
         Ok(result)
     }
 
