@@ -28,6 +28,8 @@ INSERT INTO gate_member (run_id, task_no, gate_no) VALUES (:run, :task, :gate);
 -- name: add_waiter
 INSERT INTO gate_waiter (run_id, gate_no, task_no) VALUES (:run, :gate, :task);
 
+-- name: live_runs
+SELECT run_id FROM run WHERE status IN ('running', 'paused');
 -- name: rival
 SELECT run_id FROM run WHERE name = :name AND status IN ('running', 'paused') AND run_id <> :run;
 -- name: open_run

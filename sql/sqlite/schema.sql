@@ -50,6 +50,7 @@ CREATE TABLE task (
     not_before INTEGER,
     rerun_by TEXT,
     change_no INTEGER NOT NULL DEFAULT 1,
+    kind TEXT NOT NULL DEFAULT 'sql' CHECK (kind IN ('sql', 'script')),
     PRIMARY KEY (run_id, task_no)
 ) STRICT, WITHOUT ROWID;
 CREATE INDEX task_queue ON task (run_id, status, unmet, start_order);
@@ -113,6 +114,8 @@ CREATE TABLE attempt (
     halt_reason TEXT,
     earlier_text TEXT,
     change_no INTEGER NOT NULL,
+    error_file TEXT,
+    error_line INTEGER,
     PRIMARY KEY (run_id, task_no, attempt_no)
 ) STRICT, WITHOUT ROWID;
 CREATE INDEX attempt_change ON attempt (run_id, change_no);

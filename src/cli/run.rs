@@ -107,16 +107,11 @@ pub fn run(context: &Context, args: Args) -> Result<Exit> {
     }
 }
 
-/// SQLite's log is a file of sqlherd's own, so making it needs no consent.
+/// SQLite's log is a file of sqlherd's own, so making or upgrading it needs no consent.
 fn offer_install(context: &Context, engine: &dyn Engine) -> Result<()> {
-    if engine.is_installed()? {
-        return Ok(());
-    }
+    let Some(question) = engine.schema()?.question(&engine.place()) else { return Ok(()) };
     if engine.server().is_some() {
-        context.confirm(&format!(
-            "sqlherd keeps its runs in a schema named herd (`sqlherd install --print` shows it). Install it in {}?",
-            engine.place()
-        ))?;
+        context.confirm(&question)?;
     }
     engine.install()
 }

@@ -22,7 +22,7 @@ use crate::sql::Dialect;
 use crate::sql::name::ObjectName;
 
 /// The version of the log's tables. Both engines share it.
-pub const SCHEMA_VERSION: i32 = 1;
+pub const SCHEMA_VERSION: i32 = 2;
 
 /// Nothing is opened until a call needs it, and a call after a lost connection makes a new one.
 pub fn open(target: Target) -> Result<Arc<dyn Engine>> {
@@ -38,8 +38,13 @@ pub trait Engine: Catalog + Send + Sync {
     /// The server and database, or the file, as far as they are known without asking.
     fn place(&self) -> String;
 
-    /// Whether the schema is there. One that this program cannot use is an error.
-    fn is_installed(&self) -> Result<bool>;
+    /// How the schema stands. One that is newer than this program is an error.
+    fn schema(&self) -> Result<Schema>;
+    /// Whether the schema is there. One that this program cannot read is an error.
+    fn is_installed(&self) -> Result<bool> {
+        self.schema()?.is_installed(&self.place())
+    }
+    /// Creates or upgrades the schema, in one transaction.
     fn install(&self) -> Result<()>;
     fn uninstall(&self) -> Result<()>;
     /// The ended runs that are older than this.
@@ -140,13 +145,53 @@ impl Finding {
     }
 }
 
-/// Whether a schema of this version is installed and usable.
-fn check_version(version: Option<i32>, place: &str) -> Result<bool> {
-    match version {
-        Some(newer) if newer > SCHEMA_VERSION => Err(Error::Refused(format!(
-            "the schema in {place} is version {newer}, and this sqlherd knows only up to {SCHEMA_VERSION}. Use a newer sqlherd."
-        ))),
-        version => Ok(version == Some(SCHEMA_VERSION)),
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Schema {
+    Absent,
+    /// Its tables are of this earlier version.
+    Older(i32),
+    /// Its tables are current and its procedures are an earlier program's. It can be read, and a launch upgrades it.
+    StaleModules,
+    Current,
+}
+
+impl Schema {
+    fn of_version(version: Option<i32>, place: &str) -> Result<Self> {
+        match version {
+            None => Ok(Self::Absent),
+            Some(SCHEMA_VERSION) => Ok(Self::Current),
+            Some(older) if older < SCHEMA_VERSION => Ok(Self::Older(older)),
+            Some(newer) => Err(Error::Refused(format!(
+                "the schema in {place} is version {newer}, and this sqlherd knows only up to {SCHEMA_VERSION}. Use a newer sqlherd."
+            ))),
+        }
+    }
+
+    fn is_readable(self) -> bool {
+        matches!(self, Self::StaleModules | Self::Current)
+    }
+
+    fn is_installed(self, place: &str) -> Result<bool> {
+        match self {
+            Self::Older(version) => Err(Error::Refused(format!(
+                "the schema in {place} is version {version}, which is older than this sqlherd's {SCHEMA_VERSION}. \
+                 `sqlherd install` upgrades it, and keeps its history."
+            ))),
+            _ => Ok(self.is_readable()),
+        }
+    }
+
+    /// What a launch must first ask of a server's user, if anything.
+    pub fn question(self, place: &str) -> Option<String> {
+        match self {
+            Self::Absent => Some(format!(
+                "sqlherd keeps its runs in a schema named herd (`sqlherd install --print` shows it). Install it in {place}?"
+            )),
+            Self::Older(_) | Self::StaleModules => Some(format!(
+                "The schema herd in {place} is older than this sqlherd. Upgrade it, keeping its history, as `sqlherd install` does?"
+            )),
+            Self::Current => None,
+        }
     }
 }
 

@@ -8,7 +8,7 @@ use crossterm::event::KeyEvent;
 use super::app::Place;
 use crate::connect::Secret;
 use crate::connect::profile::Profile;
-use crate::engine::{ClassicOrder, Steer, UsualTimes};
+use crate::engine::{ClassicOrder, Schema, Steer, UsualTimes};
 use crate::model::{
     Activities, AttemptId, Changes, ClassicLog, Needs, Orphan, Run, RunId, RunSpec, Snapshot, TaskDetail, TaskNo,
 };
@@ -68,7 +68,7 @@ pub enum Answer {
     },
     Draft {
         draft: Box<Draft>,
-        is_installed: bool,
+        schema: Schema,
     },
     Attached {
         place: String,

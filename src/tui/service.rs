@@ -7,7 +7,7 @@ use std::sync::{Arc, OnceLock, mpsc};
 use super::app::Place;
 use super::event::{Answer, Done, Event, Order, Question};
 use crate::connect::{Secret, Target, profile};
-use crate::engine::{self, ClassicOrder, Engine, Server, Steer, feed};
+use crate::engine::{self, ClassicOrder, Engine, Schema, Server, Steer, feed};
 use crate::error::{Error, Result};
 use crate::model::{RunId, Snapshot};
 use crate::plan::{self, Options, Plan};
@@ -85,7 +85,7 @@ impl Shared {
             }
             Question::Expand(path) => {
                 let plan = Plan::load(&Options { paths: vec![path.clone()], ..Options::default() }, engine.dialect())?;
-                Answer::Draft { draft: Box::new(plan.expand(Some(engine), &[])?), is_installed: engine.is_installed()? }
+                Answer::Draft { draft: Box::new(plan.expand(Some(engine), &[])?), schema: engine.schema()? }
             }
             Question::Attach(run) => {
                 let snapshot = Box::new(feed::attach(engine, *run)?);
@@ -109,7 +109,7 @@ impl Shared {
             Order::Connect { profile, password, saves } => self.connect(&profile, password, saves),
             Order::Launch { spec, notices } => {
                 let engine = self.engine()?;
-                if !engine.is_installed()? {
+                if engine.schema()? != Schema::Current {
                     engine.install()?;
                 }
                 let (run, reply) = feed::launch(engine, &spec, None)?;
@@ -144,7 +144,7 @@ impl Shared {
             server.password = password;
         }
         let engine = engine::open(target)?;
-        engine.is_installed()?;
+        engine.schema()?;
         let said = match saves.then(|| profile.save(profile::DEFAULT)) {
             Some(Ok(())) => format!("Connected. Saved, without any password, in {}.", profile::path().display()),
             Some(Err(error)) => format!("Connected, but not saved: {error}"),

@@ -184,8 +184,8 @@ impl App {
             (answer, Screen::Home(home), Question::Expand(path)) if home.reading.as_ref() == Some(path) => {
                 home.reading = None;
                 match answer {
-                    Ok(Answer::Draft { draft, is_installed }) => {
-                        return Next::show(Screen::Preview(Box::new(Preview::new(*draft, is_installed))));
+                    Ok(Answer::Draft { draft, schema }) => {
+                        return Next::show(Screen::Preview(Box::new(Preview::new(*draft, schema))));
                     }
                     failed => self.mode = Mode::Problem(failed.err().unwrap_or_default()),
                 }

@@ -246,7 +246,7 @@ impl Scene {
         draft.usual.insert("dbo.CheckValidDate_usp".into(), Duration::from_secs(10));
         Self::home().press("\n").answer(
             Question::Expand("backfill.toml".into()),
-            Answer::Draft { draft: Box::new(draft), is_installed: false },
+            Answer::Draft { draft: Box::new(draft), schema: sqlherd::engine::Schema::Absent },
         )
     }
 

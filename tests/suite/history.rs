@@ -1,31 +1,148 @@
 //! The schema's version, and the history that it keeps.
 
-use crate::lab::{Db, ENGINES, Lab, repository};
+use crate::lab::{AGENT, Db, ENGINES, Lab, repository};
 use crate::{Group, group};
 
 pub fn groups() -> Vec<Group> {
-    vec![group!(ENGINES, None; history_of_version_1_opens_whole, a_newer_schema_is_refused, nothing_removes_a_live_run)]
+    vec![
+        group!(ENGINES, None;
+            history_of_version_1_opens_whole,
+            an_upgraded_schema_equals_a_fresh_one,
+            runs_that_version_1_left_go_on_with_their_scripts,
+            a_failed_upgrade_changes_nothing,
+            a_newer_schema_is_refused,
+            nothing_removes_a_live_run,
+        ),
+        group!(AGENT, None; modules_are_replaced_unless_a_newer_program_made_them),
+    ]
 }
 
 /// The fixtures are dumps of what version 1 stored, and are never regenerated.
-fn history_of_version_1_opens_whole(lab: &Lab) {
-    let read = |file: &str| {
-        std::fs::read_to_string(repository(&format!(
-            "tests/fixtures/history-v1/{}.{file}",
-            lab.pick("sqlite", "sqlserver")
-        )))
-        .unwrap()
+fn fixture(lab: &Lab, ending: &str) -> String {
+    let path = format!("tests/fixtures/history-v1/{}{ending}", lab.pick("sqlite", "sqlserver"));
+    std::fs::read_to_string(repository(&path)).unwrap()
+}
+
+fn on_log(lab: &Lab, script: &str) {
+    if lab.is_server() { lab.db.run(script) } else { Db::sqlite(&lab.path("test.db.herd")).run(script) }
+}
+
+/// Every column, index, constraint and module, without what the engine numbers by itself.
+fn catalog(lab: &Lab) -> Vec<Vec<String>> {
+    let sqlite = [
+        "SELECT t.name, c.cid, c.name, c.type, c.\"notnull\", c.dflt_value, c.pk FROM sqlite_schema t, pragma_table_xinfo(t.name) c",
+        "SELECT type, name, iif(type = 'table', sql LIKE '%CHECK (kind IN%', sql) FROM sqlite_schema",
+    ];
+    let server = [
+        "SELECT o.name, c.name, c.column_id, TYPE_NAME(c.user_type_id), c.max_length, c.is_nullable, d.definition,
+                CASE WHEN d.is_system_named = 0 THEN d.name WHEN d.name LIKE 'DF[_][_]%' THEN d.name END
+         FROM sys.objects o JOIN sys.columns c ON c.object_id = o.object_id
+         LEFT JOIN sys.default_constraints d ON d.parent_object_id = c.object_id AND d.parent_column_id = c.column_id
+         WHERE o.schema_id = SCHEMA_ID('herd')",
+        "SELECT o.name, i.name, i.is_unique, i.filter_definition FROM sys.objects o JOIN sys.indexes i ON i.object_id = o.object_id
+         WHERE o.schema_id = SCHEMA_ID('herd')",
+        "SELECT name, definition FROM sys.check_constraints WHERE schema_id = SCHEMA_ID('herd')",
+        "SELECT o.name, m.definition FROM sys.objects o JOIN sys.sql_modules m ON m.object_id = o.object_id
+         WHERE o.schema_id = SCHEMA_ID('herd') AND o.type IN ('P', 'V')",
+    ];
+    let read = |query: &&str| {
+        let rows = lab.log(query);
+        assert!(!rows.is_empty(), "{query}");
+        rows
     };
+    let mut rows: Vec<_> = lab.pick(&sqlite[..], &server[..]).iter().flat_map(read).collect();
+    rows.sort();
+    rows
+}
+
+fn an_upgraded_schema_equals_a_fresh_one(lab: &Lab) {
+    let fresh = Lab::new(lab.host);
+    fresh.call(&["install"]).exits(0);
+    on_log(lab, &fixture(lab, ".sql"));
     if lab.is_server() {
-        lab.db.run(&read("sql"))
-    } else {
-        Db::sqlite(&lab.path("test.db.herd")).run(&read("sql"))
+        // The dump has other indexes than those with which version 1 was released.
+        lab.db.run(
+            "DROP INDEX ix_attempt_change ON herd.attempt; DROP INDEX ix_task_queue ON herd.task; DROP INDEX ix_task_change ON herd.task;
+             CREATE INDEX ix_task_ready ON herd.task (run_id, start_order) INCLUDE (status, unmet) WHERE status = 'pending' AND unmet = 0;
+             CREATE INDEX ix_task_busy ON herd.task (run_id, start_order) INCLUDE (status) WHERE status IN ('running', 'killing');
+             CREATE INDEX ix_task_change ON herd.task (run_id, change_no) WHERE change_no > 1;",
+        );
     }
+    lab.call(&["install"]).exits(0);
+    let (upgraded, fresh) = (catalog(lab), catalog(&fresh));
+    let odd = |these: &[Vec<String>], those: &[Vec<String>]| these.iter().find(|row| !those.contains(row)).cloned();
+    assert_eq!((odd(&upgraded, &fresh), odd(&fresh, &upgraded)), (None, None));
+}
+
+fn runs_that_version_1_left_go_on_with_their_scripts(lab: &Lab) {
+    on_log(lab, &fixture(lab, ".sql"));
+    on_log(lab, &fixture(lab, "-scripts.sql"));
+    for args in [&["status", "2"][..], &["runs"], &["resume", "2"], &["retry", "3"]] {
+        lab.call(args).exits(3).says("version 1, which is older").says("`sqlherd install` upgrades it");
+    }
+    lab.plan("", &[("new", "LOG", "")]);
+    lab.call(&["run", "plan.toml", "--dry-run"]).exits(0);
+    if lab.is_server() {
+        lab.db.run("CREATE PROCEDURE dbo.note AS INSERT ledger VALUES ('procedure')");
+        lab.call(&["run", "plan.toml", "--via", "agent"]).exits(2).says("older").says("--yes");
+    }
+    lab.run(0);
+
+    let kinds = lab.log("SELECT kind FROM herd.task WHERE run_id = 2 ORDER BY task_no").concat();
+    assert_eq!(kinds.join(" "), lab.pick("sql script", "sql sql procedure"));
+    lab.call(&["resume", "2"]).exits(0);
+    lab.call(&["wait", "2"]).exits(0);
+    lab.call(&["retry", "3"]).exits(1);
+    assert_eq!(lab.ledger(), lab.pick("day3é day3é new", "day3é day3é new procedure"));
+    lab.release("guarded");
+    lab.call(&["retry", "3"]).exits(0);
+    assert_eq!(lab.db.number("SELECT COUNT(*) FROM ledger WHERE name = 'guarded'"), 1);
+}
+
+fn a_failed_upgrade_changes_nothing(lab: &Lab) {
+    on_log(lab, &fixture(lab, ".sql"));
+    on_log(lab, lab.pick("ALTER TABLE attempt ADD error_line TEXT", "CREATE TABLE herd.agent_probe (mine int)"));
+    let columns = lab.pick(
+        "SELECT count(*) FROM pragma_table_info('task')",
+        "SELECT COUNT(*) FROM sys.columns WHERE object_id = OBJECT_ID('herd.task')",
+    );
+    let before = lab.log(columns);
+    lab.call(&["install"]).exits(3);
+    assert_eq!(lab.log(columns), before);
+    lab.call(&["runs"]).exits(3).says("version 1");
+}
+
+fn modules_are_replaced_unless_a_newer_program_made_them(lab: &Lab) {
+    lab.call(&["install"]).exits(0);
+    let fresh = catalog(lab);
+    let ids = || lab.db.rows("SELECT OBJECT_ID('herd.status_log'), OBJECT_ID('herd.pause_run')");
+    let (before, other_modules) = (ids(), |program: &str| {
+        lab.db.run(&format!(
+            "ALTER PROCEDURE herd.pause_run @run_id int AS RETURN 0;\nGO\nCREATE PROCEDURE herd.other AS RETURN 0;\nGO\n\
+             UPDATE herd.schema_version SET module_hash = 'other', program_version = '{program}'"
+        ))
+    });
+    other_modules("0.1.9");
+    lab.call(&["runs"]).exits(0);
+    lab.plan("", &[("a", "LOG", "")]);
+    lab.run(0);
+    assert!(catalog(lab) == fresh, "a launch upgrades the modules of an older program");
+    assert_eq!(ids(), before, "an object that is dropped loses its grants");
+
+    other_modules("10.0.0");
+    let newer = catalog(lab);
+    lab.call(&["install"]).exits(0);
+    lab.run(0);
+    assert!(catalog(lab) == newer && newer != fresh);
+}
+
+fn history_of_version_1_opens_whole(lab: &Lab) {
+    on_log(lab, &fixture(lab, ".sql"));
     [lab.start(&["install"]), lab.start(&["install"])].into_iter().for_each(|install| drop(install.finish().exits(0)));
 
     let (opened, recorded) = (
         lab.call(&["status", "1", "--json"]).exits(0).report(),
-        serde_json::from_str::<serde_json::Value>(&read("json")).unwrap(),
+        serde_json::from_str::<serde_json::Value>(&fixture(lab, ".json")).unwrap(),
     );
     let pairs =
         opened.tasks().iter().zip(recorded["tasks"].as_array().unwrap()).chain([(&opened.0["run"], &recorded["run"])]);
@@ -43,11 +160,7 @@ fn history_of_version_1_opens_whole(lab: &Lab) {
 
 fn a_newer_schema_is_refused(lab: &Lab) {
     lab.call(&["install"]).exits(0);
-    if lab.is_server() {
-        lab.db.run("UPDATE herd.schema_version SET version = 99")
-    } else {
-        Db::sqlite(&lab.path("test.db.herd")).run("PRAGMA user_version = 99")
-    }
+    on_log(lab, lab.pick("PRAGMA user_version = 99", "UPDATE herd.schema_version SET version = 99"));
     lab.plan("", &[("a", "LOG", "")]);
     for args in [&["run", "plan.toml"][..], &["runs"], &["install"], &["uninstall", "--yes"]] {
         lab.call(args).exits(3).says("version 99");
@@ -65,17 +178,18 @@ fn nothing_removes_a_live_run(lab: &Lab) {
     lab.call(&["prune", "--older-than", "0s"]).exits(2).says("--yes");
     lab.call(&["prune", "--older-than", "0s", "--yes"]).exits(0).says("Deleted 1 run");
     assert_eq!(lab.log("SELECT name FROM herd.run UNION ALL SELECT name FROM herd.task"), [["plan"], ["live"]]);
-    if lab.is_server() {
-        lab.db.run("UPDATE herd.schema_version SET version = 0");
-        lab.call(&["install"]).exits(3).says("live run");
-        lab.db.run("UPDATE herd.schema_version SET version = 1");
-    }
+    lab.call(&["install"]).exits(0);
+    let set_version = |version: i32| {
+        on_log(
+            lab,
+            &format!("{} {version}", lab.pick("PRAGMA user_version =", "UPDATE herd.schema_version SET version =")),
+        )
+    };
+    set_version(1);
+    lab.call(&["install"]).exits(3).says("live run");
+    set_version(sqlherd::engine::SCHEMA_VERSION);
     lab.release("live");
     client.finish().exits(0);
-    if lab.is_server() {
-        lab.db.run("UPDATE herd.schema_version SET version = 0");
-        lab.call(&["install"]).exits(0);
-    }
     lab.call(&["runs"]).exits(0).says("succeeded");
     lab.call(&["uninstall"]).exits(2).says("--yes");
     lab.call(&["uninstall", "--yes"]).exits(0);

@@ -27,7 +27,10 @@ FROM herd_table WITH (NOLOCK)
 WHERE ProcessStatus IS NOT NULL OR StartTime IS NOT NULL OR EndTime IS NOT NULL OR ErrorMessage IS NOT NULL;
 GO
 -- name: definitions
-SELECT name, OBJECT_DEFINITION(object_id) AS definition FROM sys.procedures WHERE is_ms_shipped = 0 AND SCHEMA_NAME(schema_id) <> N'herd';
+SELECT p.name, m.definition
+FROM sys.procedures AS p
+LEFT JOIN sys.sql_modules AS m ON m.object_id = p.object_id
+WHERE p.is_ms_shipped = 0 AND SCHEMA_NAME(p.schema_id) <> N'herd';
 GO
 -- name: procedures
 SELECT SCHEMA_NAME(schema_id) AS schema_name, name

@@ -4,7 +4,10 @@
 DECLARE @version int;
 IF OBJECT_ID(N'herd.schema_version') IS NOT NULL
     EXEC sys.sp_executesql N'SELECT @version = MAX(version) FROM herd.schema_version;', N'@version int OUTPUT', @version = @version OUTPUT;
-SELECT @version AS version, DB_NAME() AS database_name, CASE WHEN SCHEMA_ID(N'herd') IS NULL THEN 0 ELSE 1 END AS has_schema;
+SELECT @version AS version, DB_NAME() AS database_name;
+GO
+-- name: modules
+SELECT module_hash, program_version FROM herd.schema_version;
 GO
 -- name: runs
 DECLARE @limit int = NULL; -- bound

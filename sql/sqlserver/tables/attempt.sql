@@ -24,15 +24,22 @@ CREATE TABLE herd.attempt (
     kill_sent_at datetime2(3) NULL,
     -- Why the run was halted while this ran. It is then neither retried nor repeated.
     halt_reason varchar(7) NULL,
-    -- An uncaught task came to its end; only its host knows whether it raised errors on the way.
-    has_returned bit NOT NULL DEFAULT 0,
+    -- A task with a session of its own came to its end; only its host knows whether it raised errors on the way.
+    has_returned bit NOT NULL CONSTRAINT df_attempt_has_returned DEFAULT 0,
     -- The Agent job that it follows, and the last row of that job's history before it began.
     job_id uniqueidentifier NULL,
     job_history_id int NULL,
-    is_job_started bit NOT NULL DEFAULT 0,
+    is_job_started bit NOT NULL CONSTRAINT df_attempt_is_job_started DEFAULT 0,
     -- Its SQL, if the task has been corrected since.
     earlier_text nvarchar(max) NULL,
     change_no bigint NOT NULL,
+    -- The file of a script in which error_line lies.
+    error_file nvarchar(max) NULL,
+    -- What a task with a session of its own printed. Each message ends with NCHAR(30).
+    messages nvarchar(max) NULL,
+    -- What a script's rows in the classic status table held before it, and when.
+    status_rows_seen nvarchar(4000) NULL,
+    status_rows_seen_at datetime NULL,
     CONSTRAINT pk_attempt PRIMARY KEY (run_id, task_no, attempt_no),
     CONSTRAINT ck_attempt_ended CHECK ((status IN ('running', 'killing') AND ended_at IS NULL)
         OR (status NOT IN ('running', 'killing') AND ended_at IS NOT NULL))

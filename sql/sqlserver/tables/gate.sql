@@ -4,6 +4,6 @@ CREATE TABLE herd.gate (
     run_id int NOT NULL,
     gate_no int NOT NULL,
     unmet int NOT NULL CONSTRAINT ck_gate_unmet CHECK (unmet >= 0),
-    is_broken bit NOT NULL DEFAULT 0,
+    is_broken bit NOT NULL CONSTRAINT df_gate_is_broken DEFAULT 0,
     CONSTRAINT pk_gate PRIMARY KEY (run_id, gate_no)
 );

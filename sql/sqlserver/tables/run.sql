@@ -24,14 +24,16 @@ CREATE TABLE herd.run (
     ended_at datetime2(3) NULL,
     window_ends_at datetime2(3) NULL,
     note nvarchar(max) NULL,
-    is_held bit NOT NULL DEFAULT 0,
+    is_held bit NOT NULL CONSTRAINT df_run_is_held DEFAULT 0,
     -- Workers in a row that came to nothing.
-    false_starts int NOT NULL DEFAULT 0,
-    task_count int NOT NULL DEFAULT 0,
-    pending_count int NOT NULL DEFAULT 0,
-    busy_count int NOT NULL DEFAULT 0,
-    succeeded_count int NOT NULL DEFAULT 0,
-    change_no bigint NOT NULL DEFAULT 1,
+    false_starts int NOT NULL CONSTRAINT df_run_false_starts DEFAULT 0,
+    task_count int NOT NULL CONSTRAINT df_run_task_count DEFAULT 0,
+    pending_count int NOT NULL CONSTRAINT df_run_pending_count DEFAULT 0,
+    busy_count int NOT NULL CONSTRAINT df_run_busy_count DEFAULT 0,
+    succeeded_count int NOT NULL CONSTRAINT df_run_succeeded_count DEFAULT 0,
+    change_no bigint NOT NULL CONSTRAINT df_run_change_no DEFAULT 1,
+    -- Whether herd.secret holds values for it.
+    has_secrets bit NOT NULL CONSTRAINT df_run_has_secrets DEFAULT 0,
     CONSTRAINT ck_run_counts CHECK (pending_count >= 0 AND busy_count >= 0 AND succeeded_count >= 0
         AND pending_count + busy_count + succeeded_count <= task_count AND task_count <= 1000000)
 );

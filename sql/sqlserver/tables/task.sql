@@ -14,20 +14,27 @@ CREATE TABLE herd.task (
     has_locks bit NOT NULL,
     is_needed bit NOT NULL,
     unmet int NOT NULL CONSTRAINT ck_task_unmet CHECK (unmet >= 0),
-    status varchar(9) NOT NULL DEFAULT 'pending' CONSTRAINT ck_task_status CHECK (status IN
-        ('pending', 'running', 'killing', 'succeeded', 'failed', 'killed', 'timed_out', 'lost', 'skipped')),
+    status varchar(9) NOT NULL CONSTRAINT df_task_status DEFAULT 'pending'
+        CONSTRAINT ck_task_status CHECK (status IN
+            ('pending', 'running', 'killing', 'succeeded', 'failed', 'killed', 'timed_out', 'lost', 'skipped')),
     skip_reason varchar(7) NULL,
-    attempt_count int NOT NULL DEFAULT 0,
-    retries_used int NOT NULL DEFAULT 0,
+    attempt_count int NOT NULL CONSTRAINT df_task_attempt_count DEFAULT 0,
+    retries_used int NOT NULL CONSTRAINT df_task_retries_used DEFAULT 0,
     not_before datetime2(3) NULL,
     rerun_by nvarchar(128) NULL,
-    change_no bigint NOT NULL DEFAULT 1,
+    change_no bigint NOT NULL CONSTRAINT df_task_change_no DEFAULT 1,
+    kind varchar(9) NOT NULL CONSTRAINT df_task_kind DEFAULT 'sql',
+    -- Whether it gets a fresh session that ends with it, as every script does, and not a shared worker.
+    has_own_session bit NOT NULL CONSTRAINT df_task_has_own_session DEFAULT 0,
     CONSTRAINT pk_task PRIMARY KEY (run_id, task_no),
+    CONSTRAINT ck_task_kind CHECK (kind IN ('sql', 'procedure', 'script', 'job')),
     CONSTRAINT ck_task_skip_reason CHECK ((status = 'skipped' AND skip_reason IS NOT NULL) OR (status <> 'skipped' AND skip_reason IS NULL)),
     CONSTRAINT ck_task_uncaught CHECK (is_caught = 1 OR (is_transaction = 0 AND is_repeat = 0))
 );
--- The first two hold nothing of a run that has ended, so history does not slow a claim.
+-- The first three hold nothing of a run that has ended, so history does not slow a claim.
 CREATE INDEX ix_task_ready ON herd.task (run_id, start_order) INCLUDE (status, unmet) WHERE status = 'pending' AND unmet = 0;
 CREATE INDEX ix_task_busy ON herd.task (run_id, start_order) INCLUDE (status) WHERE status IN ('running', 'killing');
+CREATE INDEX ix_task_own_session ON herd.task (run_id) INCLUDE (status, has_own_session)
+    WHERE status = 'pending' AND has_own_session = 1;
 -- A task's change_no is 1 until it changes, and moves on whenever one of its attempts does.
 CREATE INDEX ix_task_change ON herd.task (run_id, change_no) WHERE change_no > 1;

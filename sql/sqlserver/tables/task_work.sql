@@ -4,8 +4,9 @@ CREATE TABLE herd.task_work (
     run_id int NOT NULL,
     task_no int NOT NULL,
     job_name nvarchar(128) NULL,
+    -- For a script, its batches as they stand in an Agent step.
     sql_text nvarchar(max) NULL,
-    -- A script as it was written, where sql_text is the batch that runs its batches.
+    -- A script as it is shown, with its includes and variables put in, other than the secret ones.
     script_text nvarchar(max) NULL,
     binding nvarchar(max) NULL,
     check_sql nvarchar(max) NULL,
@@ -16,6 +17,10 @@ CREATE TABLE herd.task_work (
     pause_ms int NULL,
     max_rows bigint NULL,
     max_ms int NULL,
+    -- JSON for sqlherd: where script_text's batches and secrets lie, and which files its lines came from.
+    layout nvarchar(max) NULL,
+    -- Why Agent cannot run this script.
+    agent_obstacle nvarchar(max) NULL,
     CONSTRAINT pk_task_work PRIMARY KEY (run_id, task_no),
     CONSTRAINT ck_task_work_kind CHECK ((job_name IS NULL AND sql_text IS NOT NULL) OR (job_name IS NOT NULL AND sql_text IS NULL))
 );

@@ -1,4 +1,4 @@
--- One call of herd.work, or of herd.supervise in lane 0. An id is used once, and goes from
+-- One session that works for a run, or supervises it in lane 0. An id is used once, and goes from
 -- requested through alive and retired to cleared, when its job has been deleted. While alive it
 -- holds the application lock herd.worker.<id>; a free lock is the only sign of death.
 CREATE TABLE herd.worker (
@@ -16,6 +16,14 @@ CREATE TABLE herd.worker (
     outcome varchar(9) NULL CONSTRAINT ck_worker_outcome CHECK (outcome IN ('succeeded', 'failed', 'cancelled')),
     error_number int NULL,
     error_message nvarchar(max) NULL,
+    -- shared: runs task after task. single, script: runs only task_no. probe: tests Agent before a first script.
+    purpose varchar(10) NOT NULL CONSTRAINT df_worker_purpose DEFAULT 'shared',
+    -- The task for which it was hired.
+    task_no int NULL,
+    error_procedure nvarchar(300) NULL,
+    error_file nvarchar(max) NULL,
+    error_line int NULL,
+    CONSTRAINT ck_worker_purpose CHECK (purpose IN ('supervisor', 'shared', 'single', 'script', 'probe')),
     -- No index holds a column that changes, so a reader and a writer cannot deadlock between two.
     CONSTRAINT pk_worker PRIMARY KEY (run_id, worker_id)
 );

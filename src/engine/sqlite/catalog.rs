@@ -89,7 +89,7 @@ impl Catalog for Sqlite {
 
     fn usual_times(&self, plan: &str, before: Option<RunId>) -> Result<UsualTimes> {
         let (mut times, before) = (UsualTimes::new(), before.map_or(i32::MAX, |run| run.0));
-        if self.log.is_installed()? {
+        if self.log.schema()?.is_readable() {
             self.log.read(|log| {
                 log.rows(log::query("usual_times"), &[(":name", &plan), (":run", &before)], |row| {
                     record::add_usual_time(&mut times, row)

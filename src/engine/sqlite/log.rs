@@ -7,11 +7,11 @@ use std::time::Duration;
 
 use rusqlite::{Connection, OpenFlags, TransactionBehavior};
 
-use super::Sqlite;
 use super::connection::{Statements, about};
 use super::state::Change;
+use super::{Sqlite, lock_file, migrate};
 use crate::engine::record::{self, Record};
-use crate::engine::{SCHEMA_VERSION, check_version, no_such_run, queries};
+use crate::engine::{SCHEMA_VERSION, Schema, no_such_run, queries};
 use crate::error::{Error, Result};
 use crate::model::{Run, RunId};
 
@@ -75,14 +75,14 @@ impl Log {
         Ok(Some(connection.pragma_query_value(None, "user_version", |row| row.get(0))?).filter(|&version| version > 0))
     }
 
-    pub fn is_installed(&self) -> Result<bool> {
+    pub fn schema(&self) -> Result<Schema> {
         let path = self.path();
         let version = path
             .exists()
             .then(|| Self::version(&self.open(OpenFlags::empty())?).map(Some))
             .transpose()
             .map_err(about(&path))?;
-        check_version(version.flatten().flatten(), &self.place())
+        Schema::of_version(version.flatten().flatten(), &self.place())
     }
 
     pub fn install(&self) -> Result<()> {
@@ -94,13 +94,28 @@ impl Log {
                 .find(|tried| tried.is_ok())
                 .unwrap_or_else(|| connection.execute_batch(query("journal")))?;
             let transaction = connection.transaction_with_behavior(TransactionBehavior::Immediate)?;
-            if !check_version(Self::version(&transaction)?, &self.place())? {
-                transaction.execute_batch(include_str!("../../../sql/sqlite/schema.sql"))?;
-                transaction.pragma_update(None, "user_version", SCHEMA_VERSION)?;
+            match Schema::of_version(Self::version(&transaction)?, &self.place())? {
+                Schema::Absent => transaction.execute_batch(include_str!("../../../sql/sqlite/schema.sql"))?,
+                Schema::Older(version) => {
+                    self.refuse_if_hosted(&transaction)?;
+                    migrate::from(version, &transaction)?;
+                }
+                Schema::StaleModules | Schema::Current => return Ok(()),
             }
+            transaction.pragma_update(None, "user_version", SCHEMA_VERSION)?;
             Ok(transaction.commit()?)
         };
         install().map_err(about(&self.path()))
+    }
+
+    fn refuse_if_hosted(&self, connection: &Connection) -> Result<()> {
+        let live = connection.rows(query("live_runs"), &[], |row| row.number("run_id").map(RunId))?;
+        match live.into_iter().find(|&run| lock_file::is_held(&self.database, run)) {
+            Some(run) => Err(Error::Refused(format!(
+                "it is not upgraded under a live run. Let run {run} end, or pause it with the sqlherd that launched it."
+            ))),
+            None => Ok(()),
+        }
     }
 
     pub fn delete(&self) -> Result<()> {
@@ -117,7 +132,9 @@ impl Log {
         let mut slot = locked(slot);
         let connection = match &mut *slot {
             Some(connection) => connection,
-            None if self.is_installed()? => slot.insert(self.open(OpenFlags::empty()).map_err(about(&self.path()))?),
+            None if self.schema()?.is_installed(&self.place())? => {
+                slot.insert(self.open(OpenFlags::empty()).map_err(about(&self.path()))?)
+            }
             None => return Err(Error::NotInstalled(self.place())),
         };
         let transaction =

@@ -8,6 +8,7 @@ mod gates;
 mod host;
 mod lock_file;
 mod log;
+mod migrate;
 mod state;
 mod steer;
 mod store;
@@ -21,7 +22,7 @@ use std::time::Duration;
 use self::connection::Statements;
 use self::log::{Log, query};
 use super::record::{self, Record};
-use super::{Engine, Finding, Reply, SCHEMA_VERSION, Server, Steer, no_such_run};
+use super::{Engine, Finding, Reply, SCHEMA_VERSION, Schema, Server, Steer, no_such_run};
 use crate::error::{Error, Result};
 use crate::model::{Activities, Changes, Needs, Run, RunId, RunSpec, TaskDetail, TaskNo, Via};
 use crate::sql::Dialect;
@@ -52,8 +53,8 @@ impl Engine for Sqlite {
         self.log.place()
     }
 
-    fn is_installed(&self) -> Result<bool> {
-        self.log.is_installed()
+    fn schema(&self) -> Result<Schema> {
+        self.log.schema()
     }
 
     fn install(&self) -> Result<()> {

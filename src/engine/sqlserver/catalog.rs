@@ -168,7 +168,7 @@ impl Catalog for SqlServer {
     }
 
     fn usual_times(&self, plan: &str, before: Option<RunId>) -> Result<UsualTimes> {
-        if !self.is_installed()? {
+        if !self.schema()?.is_readable() {
             return Ok(UsualTimes::new());
         }
         self.pool.read(Patience::Endless, async |session| {

@@ -24,7 +24,7 @@ use self::host::Hosts;
 use self::pool::Pool;
 use self::session::{Call, Patience};
 use super::record::{self, Record};
-use super::{ClassicOrder, Engine, Finding, Reply, Server, Steer, check_version, no_such_run, queries};
+use super::{ClassicOrder, Engine, Finding, Reply, Schema, Server, Steer, no_such_run, queries};
 use crate::connect;
 use crate::error::{Error, Result};
 use crate::model::{
@@ -98,16 +98,21 @@ impl Engine for SqlServer {
         self.pool.place()
     }
 
-    fn is_installed(&self) -> Result<bool> {
+    fn schema(&self) -> Result<Schema> {
         let row = self.pool.row(log_query("version"), &[])?;
         self.pool.name_database(row.text("database_name")?);
-        let is_installed = check_version(row.maybe_number("version")?, &self.place())?;
-        self.is_checked.store(is_installed, Ordering::Relaxed);
-        Ok(is_installed)
+        let found = Schema::of_version(row.maybe_number("version")?, &self.place())?;
+        self.is_checked.store(found.is_readable(), Ordering::Relaxed);
+        if found != Schema::Current {
+            return Ok(found);
+        }
+        let modules = self.pool.row(log_query("modules"), &[])?;
+        let is_stale = schema::are_modules_stale(&modules.text("module_hash")?, &modules.text("program_version")?);
+        Ok(if is_stale { Schema::StaleModules } else { Schema::Current })
     }
 
     fn install(&self) -> Result<()> {
-        self.is_installed()?;
+        self.schema()?;
         self.pool.change(async |session| session.batch(&schema::install_script()).await.map(drop))
     }
 

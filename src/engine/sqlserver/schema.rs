@@ -1,7 +1,20 @@
 //! The scripts that install and remove the `herd` schema, put together from `sql/sqlserver`.
 
+use sha2::{Digest, Sha256};
+
 use crate::engine::SCHEMA_VERSION;
-use crate::sql::lexer;
+use crate::sql::{lexer, quote};
+
+/// The steps that bring older tables up to date, each with the version that it makes.
+const MIGRATIONS: &[(i32, &str)] = &[(2, include_str!("../../../sql/sqlserver/migrations/002.sql"))];
+
+const PROGRAM_VERSION: &str = concat!(
+    env!("CARGO_PKG_VERSION_MAJOR"),
+    ".",
+    env!("CARGO_PKG_VERSION_MINOR"),
+    ".",
+    env!("CARGO_PKG_VERSION_PATCH")
+);
 
 struct Object {
     folder: &'static str,
@@ -21,7 +34,8 @@ macro_rules! objects {
 
 /// In an order in which they can be created.
 const OBJECTS: &[Object] = objects! {
-    tables: schema_version run task task_work task_lock held_lock gate gate_member gate_waiter worker attempt receipt;
+    tables: schema_version run task task_work task_lock held_lock gate gate_member gate_waiter worker attempt receipt
+        task_secret secret agent_probe;
     views: run_access session_access open_worker busy_attempt run_summary status_log;
     state: refuse steady_run check_run admit settle open_run read_turn claim open_gates skip_dependents recount_gates request_kill halt close_attempt suspend;
     worker: register absorb_conflict advance await_change ask_wait_while note_progress on_status_rows read_status_rows
@@ -37,41 +51,84 @@ impl Object {
         self.sql.lines().find_map(|line| line.strip_prefix("CREATE ")?.split(' ').next()).unwrap_or_default()
     }
 
-    /// Whether `herd_operator` may call it. The rest are reached only through these.
-    fn is_entry(&self) -> bool {
-        matches!(self.folder, "api" | "program") || matches!(self.name, "work" | "supervise" | "list_orphans")
+    fn is_table(&self) -> bool {
+        self.folder == "tables"
     }
 
-    fn create(&self) -> String {
-        // Azure SQL Database refuses even to create a module that names msdb.
-        let condition = match self.folder {
-            "tables" => "IF @installed IS NULL\n",
-            "agent" => "IF @has_msdb = 1\n",
-            _ => "",
+    /// What each role may do with it. The other procedures are reached only through those that may be called.
+    fn grant(&self) -> Option<String> {
+        let (right, roles) = match (self.folder, self.name) {
+            (_, "secret") => return None,
+            ("tables" | "views", _) | (_, "own_job") => ("SELECT", "herd_watcher, herd_operator"),
+            (_, "read_changes") => ("EXECUTE", "herd_watcher, herd_operator"),
+            ("api" | "program", _) | (_, "work" | "supervise" | "list_orphans") => ("EXECUTE", "herd_operator"),
+            _ => return None,
         };
-        let grant =
-            self.is_entry().then(|| format!("{condition}GRANT EXECUTE ON herd.{} TO herd_operator;\n", self.name));
-        format!("{condition}EXEC (N'{}');\n{}", self.sql.replace('\'', "''"), grant.unwrap_or_default())
+        let condition = if self.folder == "agent" { "IF @has_msdb = 1 " } else { "" };
+        Some(format!("    {condition}GRANT {right} ON herd.{} TO {roles};", self.name))
+    }
+
+    /// The statement that adds it to the install script's `@modules`.
+    fn listing(&self, turn: usize) -> String {
+        format!(
+            "INSERT @modules (turn, name, kind, needs_msdb, definition) VALUES ({turn}, N'{}', N'{}', {}, {});\n",
+            self.name,
+            self.kind(),
+            u8::from(self.folder == "agent"),
+            quote::pieces(self.sql.trim_end()),
+        )
     }
 }
 
+fn modules() -> impl Iterator<Item = &'static Object> {
+    OBJECTS.iter().filter(|object| !object.is_table())
+}
+
+fn lines(statements: impl Iterator<Item = String>) -> String {
+    statements.collect::<Vec<_>>().join("\n")
+}
+
 fn drops(tables: bool) -> String {
-    let objects = OBJECTS.iter().rev().filter(|object| (object.folder == "tables") == tables);
-    objects
-        .map(|object| format!("DROP {} IF EXISTS herd.{};", object.kind(), object.name))
-        .collect::<Vec<_>>()
-        .join("\n")
+    let objects = OBJECTS.iter().rev().filter(|object| object.is_table() == tables);
+    lines(objects.map(|object| format!("DROP {} IF EXISTS herd.{};", object.kind(), object.name)))
+}
+
+fn module_hash() -> String {
+    let hash = modules().fold(Sha256::new(), |hash, module| hash.chain_update(module.sql));
+    format!("{:x}", hash.finalize())
+}
+
+/// `1.2.3` is 1,002,003, as in `install.sql`.
+fn program_number(version: &str) -> u64 {
+    version.split('.').fold(0, |number, part| number * 1000 + part.parse().unwrap_or(0))
+}
+
+/// Whether procedures with this hash, installed by this version of the program, are to be replaced.
+pub(super) fn are_modules_stale(hash: &str, installed_by: &str) -> bool {
+    hash != module_hash() && program_number(installed_by) <= program_number(PROGRAM_VERSION)
 }
 
 /// One batch, so that it is one transaction however it is run.
 pub fn install_script() -> String {
+    let run_if = |condition: &str, sql: &str| format!("    IF {condition}\n        EXEC ({});\n", quote::pieces(sql));
+    let tables = OBJECTS.iter().filter(|object| object.is_table()).map(|table| run_if("@installed IS NULL", table.sql));
+    let migrations = MIGRATIONS.iter().flat_map(|(version, step)| {
+        step.split("\nGO\n").map(move |batch| run_if(&format!("@installed < {version}"), batch))
+    });
     let script = lexer::substitute(
         include_str!("../../../sql/sqlserver/setup/install.sql"),
-        &[("herd_version", &SCHEMA_VERSION.to_string())],
+        &[
+            ("herd_version", &SCHEMA_VERSION.to_string()),
+            ("herd_module_hash", &quote::pieces(&module_hash())),
+            ("herd_program_version", &quote::pieces(PROGRAM_VERSION)),
+            ("herd_program_number", &program_number(PROGRAM_VERSION).to_string()),
+        ],
     );
     script
-        .replace("-- {drop modules}", &drops(false))
-        .replace("-- {create}", &OBJECTS.iter().map(Object::create).collect::<Vec<_>>().join("\n"))
+        .replace("-- {grants}", &lines(OBJECTS.iter().filter_map(Object::grant)))
+        .replace("-- {migrations}", &lines(migrations))
+        .replace("-- {tables}", &lines(tables))
+        .replace("-- {modules}", &lines(modules().enumerate().map(|(turn, module)| module.listing(turn))))
 }
 
 pub(super) fn uninstall_script() -> String {
@@ -90,7 +147,7 @@ mod tests {
     fn every_file_is_installed_as_the_object_that_it_is_named_after() {
         let folders = std::fs::read_dir("sql/sqlserver").unwrap().map(|folder| folder.unwrap().path());
         let files = folders
-            .filter(|folder| !folder.ends_with("setup") && !folder.ends_with("queries"))
+            .filter(|folder| !["setup", "queries", "migrations"].iter().any(|other| folder.ends_with(other)))
             .flat_map(|folder| std::fs::read_dir(folder).unwrap());
         let on_disk: BTreeSet<_> = files.map(|file| file.unwrap().file_name().into_string().unwrap()).collect();
         assert_eq!(on_disk, OBJECTS.iter().map(|object| format!("{}.sql", object.name)).collect());
@@ -99,6 +156,11 @@ mod tests {
                 lexer::code(object.sql, crate::sql::Dialect::TSql).take(5).map(|token| token.text).collect();
             assert_eq!(words, ["CREATE", object.kind(), "herd", ".", object.name]);
         }
+    }
+
+    #[test]
+    fn there_is_a_step_to_each_version() {
+        assert!(MIGRATIONS.iter().map(|(version, _)| *version).eq(2..=SCHEMA_VERSION));
     }
 
     /// A case-sensitive database finds a name only in the case in which it was created.

@@ -1,5 +1,6 @@
 //! A plan before launch: which tasks, and how many at once.
 
+use crate::engine::Schema;
 use crate::limits;
 use crate::plan::Draft;
 use crate::sql::Dialect;
@@ -17,18 +18,18 @@ pub struct Preview {
     /// What the launcher should know, or why it cannot be launched as it stands.
     pub notices: Result<Vec<String>, String>,
     pub cursor: Cursor,
-    is_installed: bool,
+    schema: Schema,
 }
 
 impl Preview {
-    pub fn new(draft: Draft, is_installed: bool) -> Self {
+    pub fn new(draft: Draft, schema: Schema) -> Self {
         let mut preview = Self {
             ticked: vec![true; draft.spec.tasks.len()],
             draft,
             positions: Vec::new(),
             notices: Ok(Vec::new()),
             cursor: Cursor(0),
-            is_installed,
+            schema,
         };
         preview.rearrange();
         preview
@@ -79,8 +80,14 @@ impl Preview {
         };
         let consequences = [
             Some(format!("{}, {}.", text::count(spec.tasks.len(), "task"), text::pace(spec.parallel, spec.chunk))),
-            (!self.is_installed && dialect == Dialect::TSql)
-                .then(|| "This first installs the schema herd there, to keep the runs in.".into()),
+            match self.schema {
+                _ if dialect == Dialect::Sqlite => None,
+                Schema::Absent => Some("This first installs the schema herd there, to keep the runs in.".into()),
+                Schema::Older(_) | Schema::StaleModules => {
+                    Some("This first upgrades the schema herd there, and keeps its history.".into())
+                }
+                Schema::Current => None,
+            },
         ];
         Next::ask(
             format!("Launch {} in {place}?", spec.name),

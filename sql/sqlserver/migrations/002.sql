@@ -1,0 +1,77 @@
+-- From version 1 to 2. Like every step it runs inside the install's transaction, batch by batch.
+
+-- Version 1 let SQL Server name its defaults, which it does differently in each database.
+DECLARE @renames nvarchar(max);
+SELECT @renames = CONCAT(@renames, N'EXEC sys.sp_rename N''herd.', QUOTENAME(d.name),
+                         N''', N''df_', OBJECT_NAME(d.parent_object_id), N'_', c.name, N''', N''OBJECT''; ')
+FROM sys.default_constraints AS d
+JOIN sys.columns AS c ON c.object_id = d.parent_object_id AND c.column_id = d.parent_column_id
+WHERE d.schema_id = SCHEMA_ID(N'herd') AND d.name LIKE N'DF!_!_%' ESCAPE N'!';
+IF @renames IS NOT NULL
+    EXEC (@renames);
+GO
+ALTER TABLE herd.schema_version ADD module_hash nvarchar(64) NULL;
+ALTER TABLE herd.schema_version ADD program_version nvarchar(40) NULL;
+ALTER TABLE herd.run ADD has_secrets bit NOT NULL CONSTRAINT df_run_has_secrets DEFAULT 0;
+ALTER TABLE herd.task ADD kind varchar(9) NOT NULL CONSTRAINT df_task_kind DEFAULT 'sql';
+ALTER TABLE herd.task ADD has_own_session bit NOT NULL CONSTRAINT df_task_has_own_session DEFAULT 0;
+ALTER TABLE herd.task_work ADD layout nvarchar(max) NULL;
+ALTER TABLE herd.task_work ADD agent_obstacle nvarchar(max) NULL;
+ALTER TABLE herd.attempt ADD error_file nvarchar(max) NULL;
+ALTER TABLE herd.attempt ADD messages nvarchar(max) NULL;
+ALTER TABLE herd.attempt ADD status_rows_seen nvarchar(4000) NULL;
+ALTER TABLE herd.attempt ADD status_rows_seen_at datetime NULL;
+ALTER TABLE herd.worker ADD purpose varchar(10) NOT NULL CONSTRAINT df_worker_purpose DEFAULT 'shared';
+ALTER TABLE herd.worker ADD task_no int NULL;
+ALTER TABLE herd.worker ADD error_procedure nvarchar(300) NULL;
+ALTER TABLE herd.worker ADD error_file nvarchar(max) NULL;
+ALTER TABLE herd.worker ADD error_line int NULL;
+GO
+CREATE TABLE herd.secret (
+    run_id int NOT NULL,
+    name nvarchar(128) NOT NULL,
+    value nvarchar(max) NOT NULL,
+    CONSTRAINT pk_secret PRIMARY KEY (run_id, name)
+);
+CREATE TABLE herd.task_secret (
+    run_id int NOT NULL,
+    task_no int NOT NULL,
+    name nvarchar(128) NOT NULL,
+    CONSTRAINT pk_task_secret PRIMARY KEY (run_id, task_no, name)
+);
+CREATE TABLE herd.agent_probe (
+    server_build nvarchar(300) NOT NULL CONSTRAINT pk_agent_probe PRIMARY KEY,
+    stops_at_error bit NOT NULL
+);
+GO
+UPDATE herd.worker SET purpose = 'supervisor' WHERE lane = 0;
+UPDATE herd.task SET has_own_session = 1 WHERE is_caught = 0;
+
+UPDATE t
+SET kind = 'job'
+FROM herd.task AS t
+WHERE EXISTS (SELECT 1 FROM herd.task_work AS w WHERE w.run_id = t.run_id AND w.task_no = t.task_no AND w.job_name IS NOT NULL);
+
+UPDATE t
+SET kind = 'procedure'
+FROM herd.task AS t
+WHERE EXISTS (SELECT 1 FROM herd.task_work AS w
+              WHERE w.run_id = t.run_id AND w.task_no = t.task_no AND w.script_text IS NULL
+                AND w.binding LIKE N'%IF @herd!_code <> 0 RAISERROR%' ESCAPE N'!');
+
+-- Version 1 stored a script as one batch that calls each of its batches, and that stays its SQL.
+-- Outside TRY it would go on after a batch that failed.
+UPDATE t
+SET is_caught = 1
+FROM herd.task AS t
+WHERE t.is_caught = 0
+  AND EXISTS (SELECT 1 FROM herd.task_work AS w WHERE w.run_id = t.run_id AND w.task_no = t.task_no AND w.script_text IS NOT NULL);
+GO
+ALTER TABLE herd.task ADD CONSTRAINT ck_task_kind CHECK (kind IN ('sql', 'procedure', 'script', 'job'));
+ALTER TABLE herd.worker ADD CONSTRAINT ck_worker_purpose CHECK (purpose IN ('supervisor', 'shared', 'single', 'script', 'probe'));
+CREATE INDEX ix_task_own_session ON herd.task (run_id) INCLUDE (status, has_own_session)
+    WHERE status = 'pending' AND has_own_session = 1;
+GO
+-- Reading is now granted object by object, which leaves out herd.secret.
+REVOKE SELECT ON SCHEMA::herd FROM herd_watcher;
+REVOKE SELECT ON SCHEMA::herd FROM herd_operator;
