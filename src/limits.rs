@@ -7,8 +7,12 @@ pub const WORKERS: u32 = 256;
 pub const RETRIES: u32 = 1_000;
 /// The `n` of `GO n`.
 pub const GO_COUNT: u32 = 1_000_000;
-/// One script, before and after its variables are replaced.
+/// One script, before and after its includes and variables are put in.
 pub const SCRIPT_BYTES: u64 = 16 << 20;
+/// How deep a script's includes may nest.
+pub const INCLUDE_DEPTH: usize = 32;
+/// How many characters of a task's messages are kept from their start, and how many from their end.
+pub const MESSAGES: usize = 50_000;
 /// One plan or CSV file.
 pub const FILE_BYTES: u64 = 64 << 20;
 /// The SQL and values of all the tasks in a run.

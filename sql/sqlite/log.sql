@@ -16,11 +16,11 @@ INSERT INTO run (name, status, parallel, chunk_size, on_failure, stop_after_ms, 
 VALUES (:name, 'paused', :parallel, :chunk, :on_failure, :stop_after, :wait_while, :by, :now, :tasks, :tasks)
 RETURNING run_id;
 -- name: add_task
-INSERT INTO task (run_id, task_no, name, start_order, timeout_ms, retries, retry_delay_ms, is_transaction, is_repeat, lock_name, is_needed, unmet)
-VALUES (:run, :task, :name, :order, :timeout, :retries, :retry_delay, :is_transaction, :is_repeat, :lock, :is_needed, :unmet);
+INSERT INTO task (run_id, task_no, name, start_order, timeout_ms, retries, retry_delay_ms, is_transaction, is_repeat, lock_name, is_needed, unmet, kind)
+VALUES (:run, :task, :name, :order, :timeout, :retries, :retry_delay, :is_transaction, :is_repeat, :lock, :is_needed, :unmet, :kind);
 -- name: add_work
-INSERT INTO task_work (run_id, task_no, sql_text, batches, bindings, fail_if, batch_size, pause_ms, max_rows, max_ms)
-VALUES (:run, :task, :sql, :batches, :bindings, :fail_if, :batch, :pause, :max_rows, :max_time);
+INSERT INTO task_work (run_id, task_no, sql_text, layout, bindings, fail_if, batch_size, pause_ms, max_rows, max_ms)
+VALUES (:run, :task, :sql, :layout, :bindings, :fail_if, :batch, :pause, :max_rows, :max_time);
 -- name: add_gate
 INSERT INTO gate (run_id, gate_no, unmet) VALUES (:run, :gate, :unmet);
 -- name: add_member
@@ -78,7 +78,7 @@ SET status = 'running', attempt_count = attempt_count + 1, not_before = NULL, re
 WHERE run_id = :run AND task_no = :task;
 -- name: work
 -- A repeat's limits are on all the attempts since the task last succeeded.
-SELECT w.sql_text, w.batches, w.bindings, w.fail_if, w.batch_size, w.pause_ms, t.timeout_ms, t.is_transaction, t.is_repeat,
+SELECT w.sql_text, w.layout, w.bindings, w.fail_if, w.batch_size, w.pause_ms, t.timeout_ms, t.is_transaction, t.is_repeat,
        w.max_rows - coalesce(sum(a.row_count), 0) AS rows_left, w.max_ms - coalesce(sum(a.ended_at - a.started_at), 0) AS ms_left
 FROM task AS t
 JOIN task_work AS w USING (run_id, task_no)
@@ -100,7 +100,8 @@ FROM attempt AS a INDEXED BY attempt_open
 WHERE run_id = :run AND ended_at IS NULL;
 -- name: close_attempt
 UPDATE attempt
-SET status = :status, ended_at = :now, row_count = coalesce(:rows, row_count), error_number = :number, error_message = :message, note = :note, change_no = :change
+SET status = :status, ended_at = :now, row_count = coalesce(:rows, row_count), error_number = :number, error_message = :message,
+    error_file = :file, error_line = :line, note = :note, change_no = :change
 WHERE run_id = :run AND task_no = :task AND attempt_no = :attempt;
 -- name: close_task
 UPDATE task
@@ -131,7 +132,13 @@ UPDATE attempt
 SET earlier_text = (SELECT sql_text FROM task_work WHERE run_id = :run AND task_no = :task)
 WHERE run_id = :run AND task_no = :task AND earlier_text IS NULL;
 -- name: correct
-UPDATE task_work SET sql_text = :sql, batches = :batches WHERE run_id = :run AND task_no = :task;
+UPDATE task_work SET sql_text = :sql, layout = :layout WHERE run_id = :run AND task_no = :task;
+UPDATE task SET kind = :kind WHERE run_id = :run AND task_no = :task;
+-- name: pending_scripts
+SELECT w.sql_text, w.layout
+FROM task AS t
+JOIN task_work AS w USING (run_id, task_no)
+WHERE t.run_id = :run AND t.status = 'pending' AND t.kind = 'script' AND json_array_length(w.layout, '$.secrets') > 0;
 
 -- name: count_success
 UPDATE gate SET unmet = unmet - 1
@@ -182,7 +189,7 @@ FROM task INDEXED BY task_change
 WHERE run_id = :run AND change_no > :since;
 -- name: changed_attempts
 SELECT task_no, attempt_no, status, lane, NULL AS session_id, started_at, ended_at, row_count, error_number, error_message,
-       NULL AS error_procedure, NULL AS error_line, note, killed_by, rerun_by
+       NULL AS error_procedure, error_file, error_line, note, killed_by, rerun_by, NULL AS messages
 FROM attempt INDEXED BY attempt_change
 WHERE run_id = :run AND change_no > :since;
 -- name: links
@@ -190,7 +197,7 @@ SELECT gate_no, task_no, 1 AS is_member FROM gate_member WHERE run_id = :run
 UNION ALL
 SELECT gate_no, task_no, 0 FROM gate_waiter WHERE run_id = :run;
 -- name: detail
-SELECT w.sql_text AS text, 0 AS is_job, NULL AS database_name, t.timeout_ms,
+SELECT w.sql_text AS text, w.layout, t.kind, NULL AS database_name, t.timeout_ms,
        (SELECT group_concat('@' || (value ->> 'name') || ' = ' || quote(value ->> 'value'), ', ') FROM json_each(w.bindings)) AS binding
 FROM task AS t
 JOIN task_work AS w USING (run_id, task_no)

@@ -56,12 +56,12 @@ CREATE TABLE task (
 CREATE INDEX task_queue ON task (run_id, status, unmet, start_order);
 CREATE INDEX task_change ON task (run_id, change_no);
 
--- batches and bindings are JSON. A task with no batches is one batch: its sql_text.
+-- bindings are JSON, and so is a script's layout: where its batches and secrets lie in sql_text.
 CREATE TABLE task_work (
     run_id INTEGER NOT NULL,
     task_no INTEGER NOT NULL,
     sql_text TEXT NOT NULL,
-    batches TEXT,
+    layout TEXT,
     bindings TEXT,
     fail_if TEXT,
     batch_size INTEGER,

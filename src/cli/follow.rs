@@ -8,7 +8,7 @@ use super::console::{self, say};
 use super::context::Context;
 use crate::engine::{Engine, Steer, feed};
 use crate::error::{Error, Exit, Result};
-use crate::model::{Changes, RunId, RunStatus, Snapshot};
+use crate::model::{Attempt, Changes, RunId, RunStatus, Snapshot};
 use crate::report::{json, plain};
 use crate::{signal, text, tui};
 
@@ -39,7 +39,7 @@ pub fn in_lines(engine: &dyn Engine, run: RunId) -> Result<Snapshot> {
     let mut started: Vec<_> = snapshot.tasks().iter().flat_map(|task| snapshot.attempts(task.no)).collect();
     started.sort_by_key(|attempt| attempt.ended_at.unwrap_or(attempt.started_at));
     // Of a run that was already under way, only the last lines matter.
-    started.iter().skip(started.len().saturating_sub(20)).for_each(|attempt| say(plain::progress(&snapshot, attempt)));
+    started.iter().skip(started.len().saturating_sub(20)).for_each(|attempt| tell(&snapshot, attempt, None));
     let mut remark = None;
     while snapshot.run.status.is_live() && !snapshot.run.is_out_of_window() && !signal::is_raised() {
         std::thread::sleep(feed::INTERVAL);
@@ -54,13 +54,20 @@ pub fn in_lines(engine: &dyn Engine, run: RunId) -> Result<Snapshot> {
 }
 
 fn report(snapshot: &mut Snapshot, changes: Changes) {
-    let is_news = |attempt: &&crate::model::Attempt| {
-        snapshot.attempt(attempt.id).is_none_or(|known| known.status != attempt.status)
-    };
-    let mut news: Vec<_> = changes.attempts.iter().filter(is_news).cloned().collect();
-    news.sort_by_key(|attempt| (attempt.ended_at.unwrap_or(attempt.started_at), attempt.ended_at.is_none()));
+    let with_known = |attempt: &Attempt| (attempt.clone(), snapshot.attempt(attempt.id).cloned());
+    let mut news: Vec<_> = changes.attempts.iter().map(with_known).collect();
+    news.sort_by_key(|(attempt, _)| (attempt.ended_at.unwrap_or(attempt.started_at), attempt.ended_at.is_none()));
     snapshot.apply(changes);
-    news.iter().for_each(|attempt| say(plain::progress(snapshot, attempt)));
+    news.iter().for_each(|(attempt, known)| tell(snapshot, attempt, known.as_ref()));
+}
+
+/// Says what is new of an attempt: its start, then its messages, then its end.
+fn tell(snapshot: &Snapshot, attempt: &Attempt, known: Option<&Attempt>) {
+    let mut lines = plain::new_messages(snapshot, attempt, known);
+    if known.is_none_or(|known| known.status != attempt.status) {
+        lines.insert(if attempt.ended_at.is_some() { lines.len() } else { 0 }, plain::progress(snapshot, attempt));
+    }
+    lines.iter().for_each(say);
 }
 
 /// Tries again while the server cannot be reached, as during a restart or a failover.

@@ -36,6 +36,12 @@ pub struct Args {
     /// Give a script's $(NAME) a value
     #[arg(long, short = 'v', value_name = "NAME=VALUE", value_parser = variable)]
     set: Vec<(String, String)>,
+    /// Leave $(NAME) in scripts as it is written
+    #[arg(long, short = 'x', conflicts_with = "set")]
+    no_variables: bool,
+    /// Take the scripts in a folder's subfolders too
+    #[arg(long)]
+    recursive: bool,
     /// Run only the tasks whose names match
     #[arg(long, value_name = "GLOB")]
     only: Vec<String>,
@@ -77,12 +83,19 @@ fn variable(text: &str) -> Result<(String, String), String> {
 }
 
 pub fn run(context: &Context, args: Args) -> Result<Exit> {
-    let Args { paths, parallel, chunk, timeout, set, only, encoding, dry_run, hosting } = args;
+    let Args { paths, parallel, chunk, timeout, set, no_variables, recursive, only, encoding, dry_run, hosting } = args;
     let (engine, via) = (context.maybe_engine()?, hosting.via()?);
     let dialect = engine.as_ref().map_or(Dialect::TSql, |engine| engine.dialect());
-    let plan = Plan::load(&Options { paths, parallel, chunk, timeout, encoding, variables: set }, dialect)?;
+    let (has_no_variables, is_recursive) = (no_variables, recursive);
+    let options = Options { paths, parallel, chunk, timeout, encoding, variables: set, has_no_variables, is_recursive };
+    let plan = Plan::load(&options, dialect)?;
     let mut draft = plan.expand(engine.as_deref().map(|engine| engine as _), &only)?;
     draft.arrange()?;
+    if draft.has_scripts()
+        && engine.as_ref().map_or(Ok(via != Some(Via::Direct)), |engine| engine.gives_scripts_to_agent(via))?
+    {
+        draft.check_for_agent()?;
+    }
     if dry_run {
         draft.notices.iter().for_each(say);
         console::print(|out| if context.json { json::draft(out, &draft) } else { plain::draft(out, &draft, dialect) })?;

@@ -14,11 +14,11 @@ pub use address::Address;
 pub use args::{ConnectionArgs, respell};
 pub use open::{Client, open};
 
-const CONNECTION_VARIABLE: &str = "SQLHERD_CONNECTION";
-const PASSWORD_VARIABLE: &str = "SQLCMDPASSWORD";
-const TOKEN_VARIABLE: &str = "SQLHERD_ACCESS_TOKEN";
-/// The environment variables that may hold a password, and so are never scripting variables.
-pub const SECRET_VARIABLES: [&str; 3] = [CONNECTION_VARIABLE, PASSWORD_VARIABLE, TOKEN_VARIABLE];
+use crate::sql::variables::CONNECTION_VARIABLES;
+
+const CONNECTION_VARIABLE: &str = CONNECTION_VARIABLES[0];
+const PASSWORD_VARIABLE: &str = CONNECTION_VARIABLES[1];
+const TOKEN_VARIABLE: &str = CONNECTION_VARIABLES[2];
 
 #[derive(Debug, Clone)]
 pub enum Target {

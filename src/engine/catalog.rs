@@ -30,6 +30,10 @@ pub trait Catalog {
         table: &ObjectName,
         procedures: &BTreeSet<&str>,
     ) -> Result<Option<StatusRows>>;
+    /// The name and text of the procedures with these names, in any schema. The text of one that cannot be read is `None`.
+    fn definitions(&self, database: Option<&str>, names: &[String]) -> Result<Vec<(String, Option<String>)>>;
+    /// The database that holds the log, if a task could reach that.
+    fn log_database(&self) -> Result<Option<String>>;
     /// From the last few runs of the plan, or the last few before `before`.
     fn usual_times(&self, plan: &str, before: Option<RunId>) -> Result<UsualTimes>;
 }

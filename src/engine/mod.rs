@@ -54,6 +54,9 @@ pub trait Engine: Catalog + Send + Sync {
     /// `workers` is how many the user means to run at once.
     fn doctor(&self, workers: u32) -> Result<Vec<Finding>>;
 
+    /// Whether scripts launched with this choice of host would go through Agent, as far as can be told without
+    /// starting a job. It is an error if they would, and Agent is known to go on after a batch that fails.
+    fn gives_scripts_to_agent(&self, via: Option<Via>) -> Result<bool>;
     /// Stores and starts a run, whole or not at all.
     fn launch(&self, spec: &RunSpec, via: Option<Via>) -> Result<(RunId, Reply)>;
     fn steer(&self, run: RunId, order: &Steer) -> Result<Reply>;

@@ -6,7 +6,7 @@ use chrono::{DateTime, Utc};
 
 use super::UsualTimes;
 use crate::error::{Error, Result};
-use crate::model::{Attempt, AttemptId, Run, RunId, SqlError, Task, TaskDetail, TaskNo};
+use crate::model::{Attempt, AttemptId, Messages, Run, RunId, Script, SqlError, Task, TaskDetail, TaskNo};
 
 pub trait Record {
     /// Any integer or bit.
@@ -93,7 +93,7 @@ pub fn attempt(row: &impl Record) -> Result<Attempt> {
     let error = |message| {
         let (number, procedure, line) =
             (row.maybe_number("error_number")?, row.maybe_text("error_procedure")?, row.maybe_number("error_line")?);
-        Ok::<_, Error>(SqlError { number, message, procedure, line })
+        Ok::<_, Error>(SqlError { number, message, procedure, file: row.maybe_text("error_file")?, line })
     };
     Ok(Attempt {
         id: attempt_id(row)?,
@@ -107,6 +107,7 @@ pub fn attempt(row: &impl Record) -> Result<Attempt> {
         note: row.maybe_text("note")?,
         killed_by: row.maybe_text("killed_by")?,
         rerun_by: row.maybe_text("rerun_by")?,
+        messages: row.maybe_text("messages")?.map(Messages),
     })
 }
 
@@ -118,12 +119,19 @@ pub fn link(row: &impl Record) -> Result<(i32, TaskNo, bool)> {
 pub fn detail(row: &impl Record) -> Result<TaskDetail> {
     Ok(TaskDetail {
         text: row.text("text")?,
-        is_job: row.flag("is_job")?,
+        kind: row.text("kind")?.parse()?,
+        secret_names: script(row, "text")?.map(|script| script.secret_names()).unwrap_or_default(),
         binding: row.maybe_text("binding")?,
         database: row.maybe_text("database_name")?,
         timeout: row.maybe_duration("timeout_ms")?,
         ..TaskDetail::default()
     })
+}
+
+/// From its text in this column and its `layout`, if it has one.
+pub fn script(row: &impl Record, column: &str) -> Result<Option<Script>> {
+    let read = |layout: String| Script::stored(row.text(column)?, &layout).ok_or_else(|| unreadable("layout"));
+    row.maybe_text("layout")?.map(read).transpose()
 }
 
 pub fn lock(row: &impl Record) -> Result<(String, Option<RunId>)> {

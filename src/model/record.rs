@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use chrono::{DateTime, Utc};
 
-use super::{AttemptId, JobId, OnFailure, RunId, RunStatus, SkipReason, Status, TaskNo, Via};
+use super::{AttemptId, JobId, Messages, OnFailure, RunId, RunStatus, SkipReason, Status, TaskKind, TaskNo, Via};
 
 /// The time from one moment to another, or zero if the server's clock was set back between them.
 pub fn between(from: DateTime<Utc>, to: DateTime<Utc>) -> Duration {
@@ -75,6 +75,8 @@ pub struct Attempt {
     pub note: Option<String>,
     pub killed_by: Option<String>,
     pub rerun_by: Option<String>,
+    /// What it printed, if it had a session of its own.
+    pub messages: Option<Messages>,
 }
 
 #[derive(Debug, Clone, Default, PartialEq, serde::Serialize)]
@@ -82,6 +84,9 @@ pub struct SqlError {
     pub number: Option<i32>,
     pub message: String,
     pub procedure: Option<String>,
+    /// The script in which the line lies.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub file: Option<String>,
     pub line: Option<i32>,
 }
 
@@ -100,7 +105,9 @@ pub struct Changes {
 pub struct TaskDetail {
     /// Its SQL, or its job's name.
     pub text: String,
-    pub is_job: bool,
+    pub kind: TaskKind,
+    /// The variables in its text whose values come from the environment.
+    pub secret_names: Vec<String>,
     /// The values of its parameters.
     pub binding: Option<String>,
     pub database: Option<String>,
@@ -184,12 +191,15 @@ impl SqlError {
         Self { message: message.into(), ..Self::default() }
     }
 
-    /// `Msg 8134, procedure dbo.Check, line 3`, or as much of that as is known.
+    /// `Msg 8134, procedure dbo.Check, line 3` or `Msg 8134, migrate.sql:7`, or as much of that as is known.
     pub fn origin(&self) -> Option<String> {
         let parts = [
             self.number.map(|number| format!("Msg {number}")),
             self.procedure.as_ref().map(|procedure| format!("procedure {procedure}")),
-            self.line.map(|line| format!("line {line}")),
+            match (&self.file, self.line) {
+                (Some(file), Some(line)) => Some(format!("{file}:{line}")),
+                (file, line) => file.clone().or(line.map(|line| format!("line {line}"))),
+            },
         ];
         parts.into_iter().flatten().reduce(|origin, part| format!("{origin}, {part}"))
     }

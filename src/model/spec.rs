@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
-use super::{Needs, OnFailure};
+use super::{Needs, OnFailure, Script, TaskKind};
 
 #[derive(Debug, Clone, Default)]
 pub struct RunSpec {
@@ -38,6 +38,8 @@ pub struct TaskSpec {
     pub fail_if: Option<Arc<str>>,
     /// Whether it is one key range of a split.
     pub is_range: bool,
+    /// Whether it gets a fresh session that ends with it, and so has its messages kept.
+    pub has_own_session: bool,
     pub policy: Arc<Policy>,
 }
 
@@ -52,21 +54,6 @@ pub enum Work {
     Job(String),
 }
 
-#[derive(Debug, Clone, PartialEq)]
-pub struct Script {
-    /// Its text with the variables replaced.
-    pub source: String,
-    pub batches: Vec<Batch>,
-}
-
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
-pub struct Batch {
-    /// The `USE` and `SET` statements of earlier batches that still hold.
-    pub prelude: String,
-    pub sql: String,
-    pub times: u32,
-}
-
 #[derive(Debug, Clone, Default, PartialEq)]
 pub struct Policy {
     pub timeout: Option<Duration>,
@@ -74,6 +61,7 @@ pub struct Policy {
     pub retry_delay: Duration,
     pub transaction: bool,
     pub catch: bool,
+    pub messages: bool,
     pub repeat: Option<Repeat>,
 }
 
@@ -117,11 +105,24 @@ impl RunSpec {
 }
 
 impl Work {
+    pub fn kind(&self) -> TaskKind {
+        match self {
+            Self::Sql(_) => TaskKind::Sql,
+            Self::Call(_) => TaskKind::Procedure,
+            Self::Script(_) => TaskKind::Script,
+            Self::Job(_) => TaskKind::Job,
+        }
+    }
+
+    pub fn script(&self) -> Option<&Arc<Script>> {
+        if let Self::Script(script) = self { Some(script) } else { None }
+    }
+
     /// What the user wrote, or would write.
     pub fn text(&self) -> &str {
         match self {
             Self::Sql(sql) | Self::Call(sql) => sql,
-            Self::Script(script) => &script.source,
+            Self::Script(script) => &script.text,
             Self::Job(name) => name,
         }
     }

@@ -98,6 +98,17 @@ words! {
     }
 }
 
+words! {
+    #[derive(Default)]
+    TaskKind {
+        #[default]
+        Sql = "sql",
+        Procedure = "procedure",
+        Script = "script",
+        Job = "job",
+    }
+}
+
 impl Status {
     /// Whether it holds one of the run's slots.
     pub fn is_busy(self) -> bool {

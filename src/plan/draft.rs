@@ -4,11 +4,12 @@ use std::cmp::Reverse;
 use std::sync::Arc;
 use std::time::Duration;
 
-use super::entry::Entry;
+use super::entry::{Body, Entry};
 use super::needs;
 use crate::engine::UsualTimes;
 use crate::error::{Error, Result};
-use crate::model::{RunSpec, TaskNo, TaskSpec};
+use crate::model::{RunSpec, Script, TaskNo, TaskSpec};
+use crate::sql::{agent_step, effects};
 use crate::text;
 
 #[derive(Debug, Clone)]
@@ -118,6 +119,34 @@ impl Draft {
             }
         }
         Ok(())
+    }
+
+    /// Each script once, however many rows run it.
+    fn scripts(&self) -> impl Iterator<Item = &Script> {
+        let alike = self.origins.chunk_by(|a, b| Arc::ptr_eq(&a.entry, &b.entry));
+        alike.filter_map(|same| match &same[0].entry.body.value {
+            Body::Fixed(work) => work.script().map(Arc::as_ref),
+            _ => None,
+        })
+    }
+
+    pub fn has_scripts(&self) -> bool {
+        self.scripts().next().is_some()
+    }
+
+    /// Refuses a script that only direct connections can run.
+    pub fn check_for_agent(&self) -> Result<()> {
+        self.scripts().try_for_each(|script| agent_step::write(script).map(drop)).map_err(Error::Usage)
+    }
+
+    pub(super) fn check_log_survives(&self, log_database: Option<&str>) -> Result<()> {
+        let Some(name) = log_database else { return Ok(()) };
+        match self.scripts().find_map(|script| effects::ends_database(script, name)) {
+            Some(place) => Err(Error::usage(format!(
+                "{place}: this would take away the database {name}, which holds the run's own log. Connect to another with -d."
+            ))),
+            None => Ok(()),
+        }
     }
 
     fn set_order(&mut self, order: Vec<usize>) {

@@ -9,14 +9,16 @@ use toml::Spanned;
 
 use super::format::{self, PlanFile, TaskEntry};
 use super::row::Row;
+use super::script_file::ScriptFile;
 use super::source::{Located, Place, Source};
-use super::{Options, check, csv_rows, duration, ranges, template};
+use super::{Options, check, csv_rows, duration, ranges, script_file, template};
 use crate::error::Result;
 use crate::limits;
-use crate::model::{Policy, Repeat, Script, Value, Work};
+use crate::model::{Policy, Repeat, Script, Task, TaskDetail, TaskKind, Value, Work};
 use crate::sql::name::ObjectName;
-use crate::sql::script::{self, Refusal, Variables};
-use crate::sql::{Dialect, lexer, shape};
+use crate::sql::script::{self, Refusal};
+use crate::sql::variables::Variables;
+use crate::sql::{Dialect, effects, lexer, shape};
 
 const DEFAULT_BATCH: i32 = 1000;
 
@@ -66,6 +68,8 @@ pub struct Defaults {
     database: Option<Located<String>>,
     transaction: Option<bool>,
     catch: Option<bool>,
+    messages: Option<bool>,
+    variables: Option<bool>,
     encoding: Option<&'static Encoding>,
 }
 
@@ -90,6 +94,8 @@ macro_rules! settings {
             database: $from.database.clone().map(|name| $source.locate(name)),
             transaction: $from.transaction,
             catch: $from.catch,
+            messages: $from.messages,
+            variables: $from.variables,
             encoding: encoding.transpose()?,
         }
     }};
@@ -107,7 +113,8 @@ impl Entry {
         let Located { value: mut written, place } = source.locate(written);
         let own = settings!(source, written);
         let encoding = own.encoding.or(context.options.encoding).or(context.defaults.encoding);
-        let (body, default_name) = context.body(&mut written, &place, encoding)?;
+        let has_variables = own.variables.or(context.defaults.variables).unwrap_or(true);
+        let (body, default_name) = context.body(&mut written, &place, encoding, has_variables)?;
         let name = match written.name {
             Some(name) => source.locate(name),
             None => {
@@ -130,6 +137,12 @@ impl Entry {
         if is_job && own.transaction == Some(true) {
             return Err(place.mistake("a `job` runs on Agent's own connection, so it cannot have `transaction = true`"));
         }
+        if is_job && own.messages == Some(true) {
+            return Err(place.mistake("a `job` prints to Agent's own history, so it cannot have `messages = true`"));
+        }
+        if let Body::Fixed(Work::Script(script)) = &body.value {
+            body.place.check(check_script(script, policy.transaction, context.dialect))?;
+        }
         if !policy.catch && (policy.transaction || policy.repeat.is_some()) {
             return Err(place.mistake("with `catch = false` an error is not seen in time to roll back or stop, so it cannot go with `transaction = true` or `repeat`"));
         }
@@ -147,10 +160,11 @@ impl Entry {
         })
     }
 
-    /// The entry for a script named on the command line.
-    pub fn of_script(context: &Context, path: &Path) -> Result<Self> {
-        let (body, place) = context.script(path, context.options.encoding)?;
-        Ok(Self {
+    /// The entry for a script named on the command line, and the files that it includes.
+    pub fn of_script(context: &Context, path: &Path) -> Result<(Self, Vec<PathBuf>)> {
+        let ScriptFile { script, place, includes } = context.script(path, context.options.encoding, true)?;
+        let body = Body::Fixed(Work::Script(Arc::new(script)));
+        let entry = Self {
             name: Located { value: path.display().to_string(), place: place.clone() },
             policy: Arc::new(context.policy(&Defaults::default(), &body, false, None)),
             body: Located { value: body, place: place.clone() },
@@ -161,7 +175,8 @@ impl Entry {
             fail_if: None,
             for_each: None,
             split: None,
-        })
+        };
+        Ok((entry, includes))
     }
 }
 
@@ -185,27 +200,55 @@ impl Body {
 
     fn handles_own_errors(&self) -> bool {
         match self {
-            Self::Sql(sql) | Self::Fixed(Work::Sql(sql)) => shape::handles_own_errors(sql),
-            Self::Procedure(name, _) => name.quoted(Dialect::TSql).is_ok_and(|name| shape::handles_own_errors(&name)),
-            Self::Fixed(Work::Script(script)) => {
-                script.batches.iter().any(|batch| shape::handles_own_errors(&batch.sql))
-            }
+            Self::Sql(sql) => effects::handles_own_errors(sql),
+            Self::Procedure(name, _) => name.quoted(Dialect::TSql).is_ok_and(|name| effects::handles_own_errors(&name)),
             Self::Fixed(_) | Self::Job(_) => false,
         }
     }
 }
 
+fn check_script(script: &Script, is_transaction: bool, dialect: Dialect) -> Result<(), String> {
+    let ignoring = script.layout.batches.iter().find(|batch| batch.ignores_errors && is_transaction);
+    if let Some(batch) = ignoring {
+        let place = script.place(batch, 0);
+        return Err(format!(
+            "{place}: `:on error ignore` cannot go with `transaction = true`, which is all or nothing"
+        ));
+    }
+    match (is_transaction && dialect == Dialect::TSql).then(|| effects::surplus_commit(script)).flatten() {
+        Some(place) => Err(format!("{place}: this COMMIT could end the transaction that `transaction = true` begins")),
+        None => Ok(()),
+    }
+}
+
 /// SQL that may have `GO` lines, as a task's work.
 pub fn script_work(text: &str, variables: Option<&Variables>, dialect: Dialect) -> Result<Work, Refusal> {
-    match script::parse(text, variables, dialect)? {
-        Script { batches, .. } if batches.is_empty() => {
-            Err(Refusal { line: 1, message: "there is no SQL here".into() })
+    let script = script::parse(text, variables, dialect)?;
+    match &script.layout.batches[..] {
+        [] => Err(Refusal { line: 1, message: "there is no SQL here".into() }),
+        [only] if only.times == 1 && !only.ignores_errors && script.layout.secrets.is_empty() => {
+            Ok(Work::Sql(script.sql(only).into()))
         }
-        Script { batches, .. } if batches.len() == 1 && batches[0].times == 1 => {
-            Ok(Work::Sql(batches[0].sql.as_str().into()))
-        }
-        script => Ok(Work::Script(Arc::new(script))),
+        _ => Ok(Work::Script(Arc::new(script))),
     }
+}
+
+/// A task's work once its shown text has been edited. A script stays one, with its secrets.
+pub fn correction(text: &str, task: &Task, detail: &TaskDetail, dialect: Dialect) -> Result<Work, String> {
+    let variables = Variables::of_shown_text(&detail.secret_names);
+    let work = match (detail.kind, script_work(text, Some(&variables), dialect).map_err(|refusal| refusal.to_string())?)
+    {
+        (TaskKind::Script, Work::Sql(_)) => {
+            Work::Script(Arc::new(script::parse(text, None, dialect).map_err(|refusal| refusal.to_string())?))
+        }
+        (TaskKind::Procedure, Work::Sql(sql)) => Work::Call(sql),
+        (kind, Work::Script(_)) if task.is_repeat || (kind != TaskKind::Script && detail.binding.is_some()) => {
+            return Err("this task is given values, so it must stay one batch, with no GO".into());
+        }
+        (_, work) => work,
+    };
+    work.script().map_or(Ok(()), |script| check_script(script, task.is_transaction, dialect))?;
+    Ok(work)
 }
 
 impl Context<'_> {
@@ -215,6 +258,7 @@ impl Context<'_> {
         written: &mut TaskEntry,
         entry: &Place,
         encoding: Option<&'static Encoding>,
+        has_variables: bool,
     ) -> Result<(Located<Body>, Option<String>)> {
         let given = [
             ("sql", &mut written.sql),
@@ -236,9 +280,8 @@ impl Context<'_> {
         let body = match key {
             "sql" => place.check(self.inline_sql(&text))?,
             "file" => {
-                self.script(&self.folder.join(text.replace('\\', "/")), encoding)
-                    .map_err(|error| place.blame("", error))?
-                    .0
+                let file = self.script(&self.folder.join(text.replace('\\', "/")), encoding, has_variables);
+                Body::Fixed(Work::Script(Arc::new(file.map_err(|error| place.blame("", error))?.script)))
             }
             _ if self.dialect == Dialect::Sqlite => return Err(place.mistake(format!("`{key}` needs SQL Server"))),
             "proc" => Body::Procedure(
@@ -262,11 +305,9 @@ impl Context<'_> {
         }
     }
 
-    fn script(&self, path: &Path, encoding: Option<&'static Encoding>) -> Result<(Body, Place)> {
-        let source = Source::read(path, encoding, limits::SCRIPT_BYTES)?;
-        let work = script_work(&source.text, Some(self.variables), self.dialect);
-        let work = work.map_err(|refusal| source.line(refusal.line).mistake(refusal.message))?;
-        Ok((Body::Fixed(work), source.line(1)))
+    fn script(&self, path: &Path, encoding: Option<&'static Encoding>, has_variables: bool) -> Result<ScriptFile> {
+        let variables = (has_variables && !self.options.has_no_variables).then_some(self.variables);
+        script_file::read(path, encoding, variables, self.dialect)
     }
 
     fn for_each(
@@ -330,8 +371,9 @@ impl Context<'_> {
         let is_job = matches!(body, Body::Job(_));
         let transaction = own.transaction.or(plan.transaction);
         let needs_catch = transaction == Some(true) || repeat.is_some();
-        // SQLite has no TRY to leave out, and a job's errors are Agent's to report.
+        // SQLite and scripts have no TRY to leave out, and a job's errors are Agent's to report.
         let catch = is_job
+            || matches!(body, Body::Fixed(_))
             || self.dialect == Dialect::Sqlite
             || own.catch.or(plan.catch).unwrap_or_else(|| needs_catch || !body.handles_own_errors());
         Policy {
@@ -340,6 +382,7 @@ impl Context<'_> {
             retry_delay: own.retry_delay.or(plan.retry_delay).flatten().unwrap_or_default(),
             transaction: !is_job && transaction.unwrap_or(catch && (is_split || repeat.is_some())),
             catch,
+            messages: !is_job && own.messages.or(plan.messages).unwrap_or(false),
             repeat,
         }
     }

@@ -7,10 +7,11 @@ use super::entry::{Entry, Rows};
 use super::format::Order;
 use super::row::Row;
 use super::task::Maker;
-use super::{Plan, needs, status_rows, template};
+use super::{Plan, needs, own_session, status_rows, template};
 use crate::engine::Catalog;
 use crate::error::{Error, Result};
-use crate::model::{RunSpec, TaskSpec};
+use crate::model::{Gate, RunSpec, TaskNo, TaskSpec};
+use crate::sql::Dialect;
 use crate::{limits, text};
 
 impl Plan {
@@ -26,6 +27,7 @@ impl Plan {
             ..RunSpec::default()
         };
         let mut draft = Draft::new(spec, self.order == Order::LongestFirst);
+        draft.notices.clone_from(&self.notices);
         let (mut patterns, mut bytes) = (Vec::new(), 0);
         for entry in &self.entries {
             for row in rows(entry, catalog, &mut draft.notices)?.iter() {
@@ -54,8 +56,17 @@ impl Plan {
             }
         }
         needs::resolve(&mut draft, patterns, &self.entries)?;
+        if self.is_sequence {
+            let after_previous =
+                |index| Gate { members: vec![TaskNo::at(index - 1)], waiters: vec![TaskNo::at(index)] };
+            draft.spec.needs.gates.extend((1..draft.spec.tasks.len()).map(after_previous));
+        }
         draft.keep_only(only)?;
         draft.check_chunks()?;
+        if self.dialect == Dialect::TSql {
+            own_session::assign(&mut draft.spec.tasks, catalog)?;
+            draft.check_log_survives(catalog.map(Catalog::log_database).transpose()?.flatten().as_deref())?;
+        }
         if let Some(catalog) = catalog {
             if let Some(query) = &self.wait_while {
                 catalog.probe(&query.value).map_err(|error| query.place.blame("`wait_while`", error))?;

@@ -57,6 +57,10 @@ pub struct PlanFile {
     pub transaction: Option<bool>,
     /// The default for each task's `catch`.
     pub catch: Option<bool>,
+    /// The default for each task's `messages`.
+    pub messages: Option<bool>,
+    /// The default for each task's `variables`.
+    pub variables: Option<bool>,
     /// The default for each task's `encoding`.
     #[schemars(with = "Option<String>")]
     pub encoding: Text,
@@ -99,7 +103,7 @@ pub struct TaskEntry {
     /// The procedure's arguments, by name.
     #[schemars(with = "Option<BTreeMap<String, serde_json::Value>>")]
     pub args: Option<Spanned<Values>>,
-    /// A script, relative to the plan, with GO and $(variables) as in sqlcmd.
+    /// A script, relative to the plan, run as `sqlcmd -b -I` runs it.
     #[schemars(with = "Option<String>")]
     pub file: Text,
     /// An existing Agent job to start and follow.
@@ -137,6 +141,10 @@ pub struct TaskEntry {
     pub transaction: Option<bool>,
     /// false runs the task outside TRY, as BACKUP and DBCC need.
     pub catch: Option<bool>,
+    /// true keeps what the task prints, for which it gets a session of its own.
+    pub messages: Option<bool>,
+    /// false leaves $(name) in a script as it is written, as sqlcmd -x does.
+    pub variables: Option<bool>,
     /// The encoding of a script or CSV file without a byte order mark. Default: "utf-8".
     #[schemars(with = "Option<String>")]
     pub encoding: Text,

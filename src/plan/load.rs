@@ -1,25 +1,23 @@
 //! Reads a plan file, or makes a plan of some scripts.
 
+use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use super::entry::{Context, Defaults, Entry};
 use super::format::{PlanFile, StatusTable};
+use super::script_list::{ScriptList, has_extension};
 use super::source::Source;
-use super::{DEFAULT_PARALLEL, DEFAULT_STATUS_TABLE, Options, Plan, check, duration};
+use super::{DEFAULT_PARALLEL, DEFAULT_STATUS_TABLE, Options, Plan, check, duration, script_file};
 use crate::error::{Error, Result};
 use crate::sql::Dialect;
 use crate::sql::name::ObjectName;
-use crate::sql::script::Variables;
-use crate::{connect, limits, text};
+use crate::sql::variables::Variables;
+use crate::{limits, text};
 
 impl Plan {
     pub fn load(options: &Options, dialect: Dialect) -> Result<Self> {
-        let environment =
-            std::env::vars_os().filter_map(|(name, value)| name.into_string().ok().zip(value.into_string().ok()));
-        let environment = environment
-            .filter(|(name, _)| !connect::SECRET_VARIABLES.iter().any(|secret| name.eq_ignore_ascii_case(secret)));
-        let variables = Variables::new(environment.chain(options.variables.iter().cloned()));
+        let variables = Variables::new(options.variables.iter().cloned());
         let context = |source, folder: &Path, defaults| Context {
             source,
             folder: folder.to_owned(),
@@ -45,18 +43,39 @@ impl Plan {
             }
             paths => {
                 let source = Arc::new(Source { name: "the command line".into(), text: String::new() });
-                let context = context(source, Path::new(""), Defaults::default());
-                let scripts = paths.iter().map(|path| scripts_at(path)).collect::<Result<Vec<_>>>()?.concat();
-                let entries =
-                    scripts.iter().map(|path| Entry::of_script(&context, path).map(Arc::new)).collect::<Result<_>>()?;
-                Self::assemble(
-                    &context,
-                    text::list(paths.iter().map(|path| stem(path)), 3),
-                    PlanFile::default(),
-                    entries,
-                )
+                Self::of_scripts(&context(source, Path::new(""), Defaults::default()), paths)
             }
         }
+    }
+
+    fn of_scripts(context: &Context, paths: &[PathBuf]) -> Result<Self> {
+        let options = context.options;
+        let mut list = ScriptList::read(paths, options.is_recursive)?;
+        let read: Vec<_> = list.paths.iter().map(|path| Entry::of_script(context, path)).collect();
+
+        // A file of a folder that another includes would run twice, and may not even read by itself.
+        let included: HashSet<_> = read.iter().flatten().flat_map(|(_, includes)| includes).cloned().collect();
+        let is_included = |path: &PathBuf| !paths.contains(path) && included.contains(&script_file::canonical(path));
+        let (parts, wholes): (Vec<_>, Vec<_>) =
+            list.paths.iter().cloned().zip(read).partition(|(path, _)| is_included(path));
+        list.paths.retain(|path| !is_included(path));
+        list.left_out.retain(|path| !is_included(path));
+        let entries =
+            wholes.into_iter().map(|(_, read)| read.map(|(entry, _)| Arc::new(entry))).collect::<Result<_>>()?;
+
+        let name = text::list(paths.iter().map(|path| stem(path)), 3);
+        let mut plan = Self::assemble(context, name, PlanFile::default(), entries)?;
+        if list.is_sequence() && options.parallel.is_none() && options.chunk.is_none() {
+            (plan.is_sequence, plan.parallel) = (true, 1);
+            plan.notices.push("The scripts are numbered, so each waits for the one before to succeed. `--parallel N` runs them side by side.".into());
+        }
+        let mut tell = |what: &str, paths: Vec<PathBuf>| {
+            let names = text::list(paths.iter().map(|path| path.display().to_string()), 10);
+            plan.notices.extend((!paths.is_empty()).then(|| format!("{what}: {names}.")));
+        };
+        tell("These run only where a script includes them", parts.into_iter().map(|(path, _)| path).collect());
+        tell("These are in subfolders, and are left out without `--recursive`", list.left_out);
+        Ok(plan)
     }
 
     fn assemble(context: &Context, default_name: String, file: PlanFile, entries: Vec<Arc<Entry>>) -> Result<Self> {
@@ -94,6 +113,8 @@ impl Plan {
             wait_while: file.wait_while.map(|query| source.locate(query)),
             status_table,
             entries,
+            is_sequence: false,
+            notices: Vec::new(),
         })
     }
 }
@@ -110,29 +131,6 @@ fn toml_mistake(source: &Arc<Source>, error: &toml::de::Error) -> Error {
     let message = error.message().replace("unknown field", "unknown key");
     let hint = if message.contains("escape") { ". Put text with backslashes in 'single quotes'." } else { "" };
     source.at(error.span().unwrap_or_default()).mistake(format!("{message}{hint}"))
-}
-
-/// A script, or the scripts in a folder by name.
-fn scripts_at(path: &Path) -> Result<Vec<PathBuf>> {
-    let refuse = |why: String| Error::usage(format!("{}: {why}", path.display()));
-    if !path.is_dir() {
-        let is_script = has_extension(path, "sql");
-        return if is_script {
-            Ok(vec![path.to_owned()])
-        } else {
-            Err(refuse("give one plan, or any number of .sql files and folders".into()))
-        };
-    }
-    let listed = std::fs::read_dir(path)
-        .and_then(|entries| entries.map(|entry| Ok(entry?.path())).collect::<std::io::Result<Vec<_>>>());
-    let mut scripts = listed.map_err(|error| refuse(error.to_string()))?;
-    scripts.retain(|script| has_extension(script, "sql") && !script.is_dir());
-    scripts.sort_by_cached_key(|script| script.to_string_lossy().to_lowercase());
-    if scripts.is_empty() { Err(refuse("this folder has no .sql files".into())) } else { Ok(scripts) }
-}
-
-fn has_extension(path: &Path, extension: &str) -> bool {
-    path.extension().is_some_and(|found| found.eq_ignore_ascii_case(extension))
 }
 
 fn stem(path: &Path) -> String {

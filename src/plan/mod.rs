@@ -10,8 +10,11 @@ mod expand;
 mod format;
 mod load;
 mod needs;
+mod own_session;
 mod ranges;
 mod row;
+mod script_file;
+mod script_list;
 mod source;
 mod status_rows;
 mod task;
@@ -22,7 +25,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 pub use draft::Draft;
-pub use entry::script_work;
+pub use entry::{correction, script_work};
 pub use load::is_plan;
 pub use needs::matches;
 pub use source::Mistake;
@@ -48,6 +51,9 @@ pub struct Plan {
     /// The classic status table, and where the plan names it if it does.
     status_table: Option<(ObjectName, Option<source::Place>)>,
     entries: Vec<Arc<entry::Entry>>,
+    /// Whether each task needs the one before.
+    is_sequence: bool,
+    notices: Vec<String>,
 }
 
 /// What the command line says about a plan.
@@ -59,6 +65,9 @@ pub struct Options {
     pub timeout: Option<Duration>,
     pub encoding: Option<&'static encoding_rs::Encoding>,
     pub variables: Vec<(String, String)>,
+    /// Whether `$(name)` in scripts is ordinary text.
+    pub has_no_variables: bool,
+    pub is_recursive: bool,
 }
 
 /// The text of a script that an editor has saved.

@@ -47,7 +47,11 @@ pub struct Mistake {
 impl Source {
     /// A byte order mark decides the encoding; without one it is `encoding`, or UTF-8.
     pub fn read(path: &Path, encoding: Option<&'static Encoding>, limit: u64) -> Result<Arc<Self>> {
-        let name = path.display().to_string();
+        Self::read_as(path, &path.display().to_string(), encoding, limit)
+    }
+
+    /// As [`Source::read`], for a file that is shown by another name.
+    pub fn read_as(path: &Path, name: &str, encoding: Option<&'static Encoding>, limit: u64) -> Result<Arc<Self>> {
         let mut bytes = Vec::new();
         std::fs::File::open(path)
             .and_then(|file| file.take(limit + 1).read_to_end(&mut bytes))
@@ -57,7 +61,7 @@ impl Source {
         }
         let (text, used, has_errors) = encoding.unwrap_or(encoding_rs::UTF_8).decode(&bytes);
         let fault = text.find(|c| c == '\0' || (has_errors && c == char::REPLACEMENT_CHARACTER));
-        let source = Arc::new(Self { name, text: text.into_owned() });
+        let source = Arc::new(Self { name: name.to_owned(), text: text.into_owned() });
         match fault {
             None => Ok(source),
             Some(at) => Err(source.at(at..at).mistake(format!(
@@ -76,6 +80,12 @@ impl Source {
     pub fn line(self: &Arc<Self>, line: usize) -> Place {
         let start = self.text.split_inclusive('\n').take(line.saturating_sub(1)).map(str::len).sum();
         self.at(start..self.text.len())
+    }
+
+    /// Its first line, in a place that does not keep the rest in memory.
+    pub fn excerpt(&self) -> Place {
+        let text = self.text[..self.text.floor_char_boundary(1000)].to_owned();
+        Arc::new(Self { name: self.name.clone(), text }).line(1)
     }
 
     pub fn locate<T>(self: &Arc<Self>, spanned: toml::Spanned<T>) -> Located<T> {

@@ -58,7 +58,7 @@ pub fn assign(draft: &mut Draft, catalog: &dyn Catalog, table: &ObjectName, name
 fn calls(task: &TaskSpec) -> Vec<ObjectName> {
     match &task.work {
         Work::Sql(sql) | Work::Call(sql) => shape::calls(sql),
-        Work::Script(script) => script.batches.iter().flat_map(|batch| shape::calls(&batch.sql)).collect(),
+        Work::Script(script) => script.each_sql().flat_map(shape::calls).collect(),
         Work::Job(_) => Vec::new(),
     }
 }

@@ -42,6 +42,7 @@ impl Maker<'_> {
             status_rows: Vec::new(),
             fail_if,
             is_range: range.is_some(),
+            has_own_session: false,
             policy: policy.clone(),
         })
     }

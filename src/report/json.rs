@@ -80,6 +80,7 @@ pub fn run(out: &mut impl Write, snapshot: &Snapshot) -> io::Result<()> {
             "elapsed_seconds": snapshot.elapsed(task.no).map(seconds), "rows": latest.and_then(|attempt| attempt.rows),
             "error": latest.and_then(|attempt| attempt.error.as_ref()),
             "note": snapshot.aftermath(task.no).or(latest.and_then(|attempt| attempt.note.as_deref())),
+            "messages": latest.and_then(|attempt| attempt.messages.as_ref()).map(|messages| messages.iter().collect::<Vec<_>>()),
             "skip_reason": task.skip_reason.map(|reason| reason.word()), "killed_by": latest.and_then(|attempt| attempt.killed_by.as_ref()),
         })
     };

@@ -53,6 +53,19 @@ pub fn progress(snapshot: &Snapshot, attempt: &Attempt) -> String {
     )
 }
 
+/// The lines that an attempt has printed since it was `known`. Past the limit, the last ones come when it ends.
+pub fn new_messages(snapshot: &Snapshot, attempt: &Attempt, known: Option<&Attempt>) -> Vec<String> {
+    fn settled(attempt: &Attempt) -> Vec<&str> {
+        match &attempt.messages {
+            Some(messages) if attempt.ended_at.is_some() => messages.iter().collect(),
+            Some(messages) => messages.start().collect(),
+            None => Vec::new(),
+        }
+    }
+    let (name, shown) = (&snapshot.task(attempt.id.task).name, known.map_or(0, |known| settled(known).len()));
+    settled(attempt).into_iter().skip(shown).flat_map(text::lines).map(|line| format!("    {name}: {line}")).collect()
+}
+
 pub fn run(out: &mut impl Write, snapshot: &Snapshot) -> io::Result<()> {
     let row = |task: &Task| {
         let latest = snapshot.latest(task.no);
@@ -80,6 +93,13 @@ pub fn run(out: &mut impl Write, snapshot: &Snapshot) -> io::Result<()> {
     };
     let titles = [">CHUNK", "TASK", "STATUS", "START", "END", ">SECONDS", ">ATTEMPTS", ">ROWS", "ERROR"];
     table::write(out, titles, || snapshot.tasks().iter().map(row))?;
+    for task in snapshot.tasks() {
+        let messages = snapshot.latest(task.no).and_then(|attempt| attempt.messages.as_ref());
+        if let Some(messages) = messages.filter(|messages| !messages.0.is_empty()) {
+            writeln!(out, "\nMessages of {}:", text::one_line(&task.name))?;
+            messages.iter().flat_map(text::lines).try_for_each(|line| writeln!(out, "    {line}"))?;
+        }
+    }
     writeln!(out, "{}", text::one_line(&summary(snapshot)))
 }
 
@@ -165,6 +185,7 @@ pub fn draft(out: &mut impl Write, draft: &Draft, dialect: Dialect) -> io::Resul
             policy.repeat.as_ref().map(|repeat| {
                 format!("repeated{}", maybe(repeat.batch.map(|batch| format!(" with @batch = {batch}"))))
             }),
+            task.has_own_session.then(|| "own session".into()),
             (!policy.catch).then(|| "outside TRY".into()),
             policy.timeout.map(|timeout| format!("timeout {}", text::span(timeout))),
             (policy.retries > 0).then(|| format!("retries {}", policy.retries)),

@@ -1,11 +1,14 @@
 //! Reading and writing SQL text. Nothing here talks to a server.
 
+pub mod agent_step;
+pub mod effects;
 pub mod lexer;
 pub mod name;
 pub mod quote;
 pub mod script;
-mod session;
 pub mod shape;
+mod top_level;
+pub mod variables;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Dialect {

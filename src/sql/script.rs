@@ -1,12 +1,10 @@
-//! Scripts as sqlcmd reads them: `GO`, `GO n`, `:setvar` and `$(name)`.
-
-use std::collections::HashMap;
+//! Scripts as sqlcmd reads them: `GO`, `GO n`, `$(name)`, `:setvar`, `:r` and `:on error`.
 
 use super::Dialect;
 use super::lexer::{self, Kind};
-use super::session::Session;
+use super::variables::{self, Variables, Veiled};
 use crate::limits;
-use crate::model::Script;
+use crate::model::{Batch, Layout, LineSource, Script, line_breaks};
 
 /// What is wrong with a script, and on which line from 1.
 #[derive(Debug, Clone, PartialEq, thiserror::Error)]
@@ -16,144 +14,237 @@ pub struct Refusal {
     pub message: String,
 }
 
-/// Scripting variables, whose names ignore letter case.
-#[derive(Debug, Clone, Default)]
-pub struct Variables(HashMap<String, String>);
+/// A `:r` that the reader has come to. Whoever reads files feeds it that one, and then the rest of this.
+#[derive(Debug, PartialEq)]
+pub struct Include {
+    pub path: String,
+    /// The path with any secret in it still `$(NAME)`.
+    pub shown_path: String,
+    pub line: usize,
+}
 
-impl Variables {
-    /// Later pairs win.
-    pub fn new(pairs: impl IntoIterator<Item = (String, String)>) -> Self {
-        Self(pairs.into_iter().map(|(name, value)| (name.to_lowercase(), value)).collect())
+/// How far one text has been read.
+pub struct Cursor<'a> {
+    /// `None` for SQL written in a plan.
+    file: Option<&'a str>,
+    text: &'a str,
+    at: usize,
+    line: usize,
+}
+
+impl<'a> Cursor<'a> {
+    pub fn new(file: Option<&'a str>, text: &'a str) -> Self {
+        Self { file, text, at: 0, line: 1 }
     }
 
-    fn replace(&self, text: &str, out: &mut String) -> Result<(), String> {
-        let mut rest = text;
-        while let Some((before, after)) = rest.split_once("$(") {
-            out.push_str(before);
-            let length = after.find(|c: char| !c.is_alphanumeric() && c != '_' && c != '-').unwrap_or(after.len());
-            let (name, tail) = after.split_at(length);
-            let Some(tail) = tail.strip_prefix(')').filter(|_| !name.is_empty()) else {
-                out.push_str("$(");
-                rest = after;
-                continue;
-            };
-            let undefined =
-                || format!("the variable $({name}) is not defined. Give it with `--set {name}=VALUE` or `:setvar`.");
-            out.push_str(self.0.get(&name.to_lowercase()).ok_or_else(undefined)?);
-            if out.len() as u64 > limits::SCRIPT_BYTES {
-                return Err(format!(
-                    "with its variables replaced, the script is over {} MB",
-                    limits::SCRIPT_BYTES >> 20
-                ));
-            }
-            rest = tail;
-        }
-        out.push_str(rest);
-        Ok(())
-    }
-
-    fn set(&mut self, arguments: &str) -> Result<(), String> {
-        let (name, value) = arguments.trim().split_once(char::is_whitespace).unwrap_or((arguments.trim(), ""));
-        let mut code = lexer::code(value, Dialect::Sqlite);
-        let value = match (code.next(), value.trim()) {
-            _ if name.is_empty() => return Err("`:setvar` needs a name".into()),
-            (None, _) => None,
-            (Some(first), _)
-                if first.kind == Kind::QuotedName && first.text.starts_with('"') && code.next().is_none() =>
-            {
-                Some(first.unquoted())
-            }
-            (_, bare) if !bare.contains([' ', '\t', '"']) => Some(bare.to_owned()),
-            _ => {
-                return Err(format!("the value of `:setvar {name}` must be in double quotes, with any inside doubled"));
-            }
-        };
-        match value {
-            Some(value) => {
-                let mut replaced = String::new();
-                self.replace(&value, &mut replaced)?;
-                self.0.insert(name.to_lowercase(), replaced)
-            }
-            None => self.0.remove(&name.to_lowercase()),
-        };
-        Ok(())
+    fn rest_of_line(&self) -> &'a str {
+        self.text[self.at..].split(['\r', '\n']).next().unwrap_or_default()
     }
 }
 
-/// A batch as it stands in the script.
-pub(super) struct RawBatch<'a> {
-    pub sql: &'a str,
-    pub first_line: usize,
-    pub times: u32,
+/// Builds one script from the texts that it is fed.
+pub struct Reader {
+    dialect: Dialect,
+    /// Without them, `$(name)` is ordinary text.
+    variables: Option<Variables>,
+    out: Veiled,
+    /// The line of `out` that is being written.
+    line: u32,
+    layout: Layout,
+    /// Where the batch that is being read starts, as a byte and a line, and whether it has any code yet.
+    start: (usize, u32),
+    has_code: bool,
+    ignores_errors: bool,
 }
 
-/// Reads a script. Without `variables`, `$(name)` is ordinary text and `:setvar` is refused.
+/// Reads SQL that is not in a file, and so includes none.
 pub fn parse(text: &str, variables: Option<&Variables>, dialect: Dialect) -> Result<Script, Refusal> {
-    let mut variables = variables.cloned();
-    let (mut source, mut spans, mut batch_start, mut first_line) = (String::new(), Vec::new(), 0, 1);
-    let (mut at, mut line, mut starts_line) = (0, 1, true);
-    while let Some(token) = lexer::token_at(text, at, dialect) {
-        let refuse = |message| Refusal { line, message };
-        let whole_line = starts_line.then(|| text[at..].split(['\r', '\n']).next().unwrap_or_default());
-        if let Some((whole_line, command)) = whole_line.and_then(|line| Some((line, Command::on(line, dialect)?))) {
-            match (command, &mut variables) {
-                (Command::Go(count), variables) => {
-                    let times = go_count(count, variables.as_ref()).map_err(refuse)?;
-                    spans.push((batch_start..source.len(), first_line, times));
-                    source += &if times == 1 { "GO".to_owned() } else { format!("GO {times}") };
-                    (batch_start, first_line) = (source.len(), line);
-                }
-                (Command::SetVar(arguments), Some(variables)) => variables.set(arguments).map_err(refuse)?,
-                (Command::SetVar(_), None) => return Err(refuse("`:setvar` works only in a `file`".into())),
-                (Command::Other(name), _) => {
-                    return Err(refuse(format!("the sqlcmd command `{name}` is not supported")));
-                }
-            }
-            (at, starts_line) = (at + whole_line.len(), false);
-            continue;
-        }
-        let mut piece = token.text;
-        if token.kind == Kind::Word && piece.ends_with('$') && text[token.end()..].starts_with('(') {
-            let rest_of_name = text[token.end()..]
-                .find([')', '\n', '\'', ' '])
-                .filter(|&end| text[token.end() + end..].starts_with(')'));
-            piece = &text[at..rest_of_name.map_or(token.end(), |end| token.end() + end + 1)];
-        }
-        match (token.kind, &variables) {
-            (Kind::Unclosed, _) => {
-                return Err(refuse(format!(
-                    "the `{}` here is never closed",
-                    &piece[..if piece.starts_with('/') { 2 } else { 1 }]
-                )));
-            }
-            // SQLite would not end a `--` comment at a bare carriage return.
-            (Kind::Newline, _) if piece == "\r" => source.push('\n'),
-            (Kind::Comment, _) | (_, None) => source.push_str(piece),
-            (_, Some(variables)) => variables.replace(piece, &mut source).map_err(refuse)?,
-        }
-        starts_line = token.kind == Kind::Newline;
-        line += if starts_line { 1 } else { piece.matches('\n').count() };
-        at += piece.len();
+    let mut reader = Reader::new(variables, dialect);
+    match reader.read(&mut Cursor::new(None, text))? {
+        Some(Include { line, .. }) => Err(Refusal { line, message: "`:r` works only in a `file`".into() }),
+        None => Ok(reader.finish()),
     }
-    spans.push((batch_start..source.len(), first_line, 1));
-    let raw = spans.into_iter().map(|(span, first_line, times)| RawBatch { sql: &source[span], first_line, times });
-    let raw: Vec<_> = raw.filter(|batch| lexer::code(batch.sql, dialect).next().is_some()).collect();
-    let batches = Session::follow(&raw, dialect)?;
-    Ok(Script { source, batches })
+}
+
+impl Reader {
+    pub fn new(variables: Option<&Variables>, dialect: Dialect) -> Self {
+        Self {
+            dialect,
+            variables: variables.cloned(),
+            out: Veiled::default(),
+            line: 1,
+            layout: Layout::default(),
+            start: (0, 1),
+            has_code: false,
+            ignores_errors: false,
+        }
+    }
+
+    /// Reads to the text's end, or to its next `:r`.
+    pub fn read(&mut self, cursor: &mut Cursor) -> Result<Option<Include>, Refusal> {
+        // An included file may end without a line break.
+        if !self.out.text.is_empty() && !self.out.text.ends_with('\n') {
+            self.write("\n");
+        }
+        while cursor.at < cursor.text.len() {
+            self.note_source(cursor);
+            let (line, whole_line) = (cursor.line, cursor.rest_of_line());
+            let include = match Command::on(whole_line, self.dialect) {
+                Some(command) => {
+                    cursor.at += whole_line.len();
+                    self.obey(command, cursor).map_err(|message| Refusal { line, message })?
+                }
+                None => None,
+            };
+            self.copy_line(cursor).map_err(|message| Refusal { line: cursor.line, message })?;
+            if include.is_some() {
+                return Ok(include);
+            }
+        }
+        Ok(None)
+    }
+
+    pub fn finish(mut self) -> Script {
+        self.end_batch(1);
+        Script { text: self.out.text, layout: Layout { secrets: self.out.secrets, ..self.layout } }
+    }
+
+    fn write(&mut self, text: &str) {
+        self.out.text += text;
+        self.line += line_breaks(text);
+    }
+
+    /// Records where the next line comes from, unless that follows from the line before.
+    fn note_source(&mut self, cursor: &Cursor) {
+        let Some(file) = cursor.file else { return };
+        let (line, file_line) = (self.line, cursor.line as u32);
+        let follows = |last: &LineSource| last.file == file && last.file_line + (line - last.line) == file_line;
+        if !self.layout.sources.last().is_some_and(follows) {
+            self.layout.sources.push(LineSource { line, file: file.to_owned(), file_line });
+        }
+    }
+
+    /// Copies up to and with the next line break that is not inside a string, name or comment.
+    fn copy_line(&mut self, cursor: &mut Cursor) -> Result<(), String> {
+        while let Some(token) = lexer::token_at(cursor.text, cursor.at, self.dialect) {
+            let piece = with_its_variable(cursor.text, token);
+            self.has_code |= token.is_code();
+            match (token.kind, &self.variables) {
+                (Kind::Unclosed, _) => {
+                    return Err(format!(
+                        "the `{}` here is never closed",
+                        &piece[..if piece.starts_with('/') { 2 } else { 1 }]
+                    ));
+                }
+                (Kind::Newline, _) => {
+                    // SQLite would not end a `--` comment at a bare carriage return.
+                    self.write(if piece == "\r" { "\n" } else { piece });
+                    (cursor.at, cursor.line) = (token.end(), cursor.line + 1);
+                    self.skip_blank_start();
+                    return variables::check_size(self.out.text.len());
+                }
+                (Kind::Comment, _) | (_, None) => self.write(piece),
+                (_, Some(variables)) => {
+                    let from = self.out.text.len();
+                    variables.replace(piece, &mut self.out)?;
+                    self.line += line_breaks(&self.out.text[from..]);
+                }
+            }
+            cursor.line += line_breaks(piece) as usize;
+            cursor.at += piece.len();
+        }
+        Ok(())
+    }
+
+    /// A batch starts on its first line that is not empty.
+    fn skip_blank_start(&mut self) {
+        if matches!(&self.out.text[self.start.0..], "\n" | "\r\n") {
+            self.start = (self.out.text.len(), self.line);
+        }
+    }
+
+    fn end_batch(&mut self, times: u32) {
+        if std::mem::take(&mut self.has_code) {
+            let (span, line) = (self.start.0..self.out.text.len(), self.start.1);
+            self.layout.batches.push(Batch { span, line, times, ignores_errors: self.ignores_errors });
+        }
+    }
+
+    fn expand(&self, text: &str) -> Result<Veiled, String> {
+        let mut expanded = Veiled::default();
+        match &self.variables {
+            Some(variables) => variables.replace(text, &mut expanded)?,
+            None => expanded.text = text.to_owned(),
+        }
+        Ok(expanded)
+    }
+
+    fn obey(&mut self, command: Command, cursor: &Cursor) -> Result<Option<Include>, String> {
+        match command {
+            Command::Go(count) => {
+                let times = go_count(&self.expand(before_comment(count))?)?;
+                self.end_batch(times);
+                self.write(&if times == 1 { "GO".to_owned() } else { format!("GO {times}") });
+                self.start = (self.out.text.len(), self.line);
+            }
+            Command::SetVar(_) if cursor.file.is_none() => return Err("`:setvar` works only in a `file`".into()),
+            Command::SetVar(arguments) => {
+                self.variables.as_mut().map_or(Ok(()), |variables| variables.set(arguments))?;
+            }
+            Command::On(rest) => {
+                let words = before_comment(rest).to_lowercase();
+                self.ignores_errors = match words.split_whitespace().collect::<Vec<_>>()[..] {
+                    ["error", "exit"] => false,
+                    ["error", "ignore"] => true,
+                    _ => return Err("this must be `:on error exit` or `:on error ignore`".into()),
+                };
+                if self.ignores_errors {
+                    self.write("-- :on error ignore");
+                }
+            }
+            Command::Include(rest) => {
+                let written = included_path(rest).ok_or("`:r` needs the name of a file")?;
+                let path = self.expand(&written)?;
+                return Ok(Some(Include { path: path.unveiled()?, shown_path: path.text, line: cursor.line }));
+            }
+            Command::Other(name) => return Err(format!("the sqlcmd command `{name}` is not supported")),
+        }
+        Ok(None)
+    }
+}
+
+/// A token's text. That of a word which ends in `$(` runs on to the `)`.
+fn with_its_variable<'a>(text: &'a str, token: lexer::Token<'a>) -> &'a str {
+    let rest = &text[token.end()..];
+    if token.kind != Kind::Word || !token.text.ends_with('$') || !rest.starts_with('(') {
+        return token.text;
+    }
+    let close = rest.find([')', '\r', '\n', '\'', ' ']).filter(|&end| rest[end..].starts_with(')'));
+    &text[token.at..close.map_or(token.end(), |end| token.end() + end + 1)]
+}
+
+fn before_comment(text: &str) -> &str {
+    text.split("--").next().unwrap_or_default()
+}
+
+/// sqlcmd takes the quotes out of a path wherever they stand, as in `$(Folder)"\my file.sql"`.
+fn included_path(rest: &str) -> Option<String> {
+    let joined = || rest.split(" --").next().unwrap_or_default().trim().replace('"', "");
+    variables::argument(rest).unwrap_or_else(|| Some(joined())).filter(|path| !path.is_empty())
 }
 
 enum Command<'a> {
     Go(&'a str),
     SetVar(&'a str),
+    Include(&'a str),
+    On(&'a str),
     Other(&'a str),
 }
 
 impl<'a> Command<'a> {
     fn on(line: &'a str, dialect: Dialect) -> Option<Self> {
-        const SQLCMD: [&str; 16] = [
-            "r",
+        const OTHERS: [&str; 13] = [
             "connect",
-            "on",
             "out",
             "error",
             "exit",
@@ -166,7 +257,6 @@ impl<'a> Command<'a> {
             "xml",
             "perftrace",
             "serverlist",
-            "!!",
         ];
         let line = line.trim();
         let name_end =
@@ -176,8 +266,10 @@ impl<'a> Command<'a> {
         match after_colon.as_deref() {
             None if name.eq_ignore_ascii_case("GO") => Some(Self::Go(rest)),
             Some("setvar") => Some(Self::SetVar(rest)),
+            Some("r") => Some(Self::Include(rest)),
+            Some("on") => Some(Self::On(rest)),
             // In SQLite a line may start with a `:parameter`.
-            Some(word) if SQLCMD.contains(&word) || (dialect == Dialect::TSql && !word.is_empty()) => {
+            Some(word) if OTHERS.contains(&word) || (dialect == Dialect::TSql && !word.is_empty()) => {
                 Some(Self::Other(name))
             }
             _ if line.trim_start_matches(':').starts_with("!!") => Some(Self::Other("!!")),
@@ -190,16 +282,15 @@ impl<'a> Command<'a> {
     }
 }
 
-fn go_count(rest: &str, variables: Option<&Variables>) -> Result<u32, String> {
-    let mut count = String::new();
-    variables.unwrap_or(&Variables::default()).replace(rest.split("--").next().unwrap_or_default(), &mut count)?;
-    match count.trim() {
+fn go_count(count: &Veiled) -> Result<u32, String> {
+    let shown = count.text.trim();
+    match count.unveiled()?.trim() {
         "" => Ok(1),
         digits if digits.bytes().all(|byte| byte.is_ascii_digit()) => {
             let times = digits.parse().ok().filter(|times| (1..=limits::GO_COUNT).contains(times));
-            times.ok_or_else(|| format!("`GO {digits}`: the count must be from 1 to {}", limits::GO_COUNT))
+            times.ok_or_else(|| format!("`GO {shown}`: the count must be from 1 to {}", limits::GO_COUNT))
         }
-        other => Err(format!("only a count or a `--` comment may follow GO on its line, not `{other}`")),
+        _ => Err(format!("only a count or a `--` comment may follow GO on its line, not `{shown}`")),
     }
 }
 
@@ -209,10 +300,15 @@ mod tests {
 
     use super::*;
 
+    fn script(text: &str) -> Result<Script, Refusal> {
+        let mut reader = Reader::new(Some(&Variables::new([("Table".to_owned(), "Orders".to_owned())])), Dialect::TSql);
+        assert_eq!(reader.read(&mut Cursor::new(Some("a.sql"), text))?, None);
+        Ok(reader.finish())
+    }
+
     fn read(text: &str) -> Result<Vec<(String, u32)>, Refusal> {
-        let variables = Variables::new([("Table".to_owned(), "Orders".to_owned())]);
-        let script = parse(text, Some(&variables), Dialect::TSql)?;
-        Ok(script.batches.into_iter().map(|batch| (batch.sql.trim().to_owned(), batch.times)).collect())
+        let script = script(text)?;
+        Ok(script.layout.batches.iter().map(|batch| (script.sql(batch).trim().to_owned(), batch.times)).collect())
     }
 
     #[test]
@@ -231,10 +327,26 @@ mod tests {
     }
 
     #[test]
+    fn a_comment_may_follow_a_value() {
+        let text = ":setvar a 500 -- it's a note\n:setvar b \"x -- y\" /* z */\n:setvar c a--b\nPRINT '$(a)|$(b)|$(c)'";
+        assert_eq!(read(text).unwrap()[0].0, "PRINT '500|x -- y|a--b'");
+    }
+
+    #[test]
+    fn lines_are_the_files_whatever_a_value_holds() {
+        let mut reader = Reader::new(Some(&Variables::new([("v".to_owned(), "1,\n2".to_owned())])), Dialect::TSql);
+        reader.read(&mut Cursor::new(Some("a.sql"), "SELECT $(v)\n/*\n*/\nGO\n\n\nSELECT 7")).unwrap();
+        let script = reader.finish();
+        assert_eq!(script.place(&script.layout.batches[1], 0), "a.sql, line 7");
+    }
+
+    #[test]
     fn what_is_not_understood_is_refused_by_name_and_line() {
         for (text, line, named) in [
-            ("SELECT 1\n:r other.sql", 2, "`:r`"),
-            (":on error exit", 1, "`:on`"),
+            ("SELECT 1\n:connect other", 2, "`:connect`"),
+            (":on error retry", 1, "`:on error exit`"),
+            (":r", 1, "name of a file"),
+            (":setvar a two words", 1, "double quotes"),
             ("!! dir", 1, "`!!`"),
             ("/*\n*/\nSELECT $(Missing)", 3, "$(Missing)"),
             (":setvar Table\nSELECT $(Table)", 2, "$(Table)"),

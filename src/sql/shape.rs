@@ -21,15 +21,30 @@ pub fn defines_module(code: &[Token]) -> bool {
         && words.next().is_some_and(|kind| kind.is_any(&["PROC", "PROCEDURE", "FUNCTION", "TRIGGER", "VIEW"]))
 }
 
+pub fn defines_module_in(sql: &str) -> bool {
+    defines_module(&lexer::code(sql, Dialect::TSql).take(4).collect::<Vec<_>>())
+}
+
 /// The procedures that running it calls by name.
 pub fn calls(sql: &str) -> Vec<ObjectName> {
-    let code: Vec<_> = lexer::code(sql, Dialect::TSql).collect();
-    if defines_module(&code) {
+    let start = call_at(sql, 0);
+    if defines_module(&start) {
         return Vec::new();
     }
     // A batch's first statement may call a procedure without EXEC.
-    let bare = ObjectName::leading(&code).filter(|&(_, used)| used > 1 || !starts_statement(&code[0]));
-    bare.map(|(name, _)| name).into_iter().chain(executed(&code)).collect()
+    let bare = ObjectName::leading(&start).filter(|&(_, used)| used > 1 || !starts_statement(&start[0]));
+    bare.map(|(name, _)| name).into_iter().chain(executed_in(sql)).collect()
+}
+
+/// As many tokens as `EXEC @code = server.database.schema.name` has.
+fn call_at(sql: &str, at: usize) -> Vec<Token<'_>> {
+    lexer::code(&sql[at..], Dialect::TSql).take(10).collect()
+}
+
+/// The procedures named after `EXEC` in this text, which may be a module's.
+pub fn executed_in(sql: &str) -> impl Iterator<Item = ObjectName> + '_ {
+    let verbs = lexer::code(sql, Dialect::TSql).filter(|token| token.is_any(&["EXEC", "EXECUTE"]));
+    verbs.filter_map(|verb| executed(&call_at(sql, verb.at)).next())
 }
 
 /// The procedures named after `EXEC` in these tokens.
@@ -39,14 +54,6 @@ pub fn executed<'a>(code: &'a [Token]) -> impl Iterator<Item = ObjectName> + 'a 
         let (name, _) = ObjectName::leading(code.get(at + if takes_return_code { 3 } else { 1 }..)?)?;
         Some(name).filter(|name| !name.last().starts_with('@') && !name.last().eq_ignore_ascii_case("AS"))
     })
-}
-
-/// Whether an outer `TRY` would hide its errors or cut its work short.
-pub fn handles_own_errors(sql: &str) -> bool {
-    const MAINTENANCE: [&str; 3] = ["DatabaseBackup", "DatabaseIntegrityCheck", "IndexOptimize"];
-    let first = lexer::code(sql, Dialect::TSql).find(|token| !token.is(";"));
-    first.is_some_and(|first| first.is_any(&["BACKUP", "RESTORE", "DBCC"]))
-        || calls(sql).iter().any(|name| MAINTENANCE.iter().any(|known| name.last().eq_ignore_ascii_case(known)))
 }
 
 /// Its last statement, if that statement's row count cannot be the amount of work done.
@@ -117,7 +124,7 @@ const VERBS: [&str; 14] = [
     "DROP",
 ];
 
-fn starts_statement(token: &Token) -> bool {
+pub(super) fn starts_statement(token: &Token) -> bool {
     const OTHERS: [&str; 18] = [
         "WITH", "DECLARE", "IF", "WHILE", "BEGIN", "CREATE", "ALTER", "TRUNCATE", "USE", "BACKUP", "RESTORE", "DBCC",
         "GRANT", "DENY", "REVOKE", "THROW", "RETURN", "ROLLBACK",
@@ -148,13 +155,6 @@ mod tests {
             ["SELECT t.* FROM t", "EXEC p", "SELECT 1; SELECT 2", "SELECT 1 SELECT 2"].map(column_count),
             [None; 4]
         );
-    }
-
-    #[test]
-    fn maintenance_keeps_its_own_error_handling() {
-        assert!(handles_own_errors("/* nightly */ backup DATABASE x TO DISK = 'x'"));
-        assert!(handles_own_errors("EXECUTE master.dbo.IndexOptimize @Databases = 'ALL'"));
-        assert!(!handles_own_errors("SELECT 'BACKUP' AS [DBCC]"));
     }
 
     #[test]

@@ -85,7 +85,11 @@ impl Shared {
             }
             Question::Expand(path) => {
                 let plan = Plan::load(&Options { paths: vec![path.clone()], ..Options::default() }, engine.dialect())?;
-                Answer::Draft { draft: Box::new(plan.expand(Some(engine), &[])?), schema: engine.schema()? }
+                let draft = Box::new(plan.expand(Some(engine), &[])?);
+                if draft.has_scripts() && engine.gives_scripts_to_agent(None)? {
+                    draft.check_for_agent()?;
+                }
+                Answer::Draft { draft, schema: engine.schema()? }
             }
             Question::Attach(run) => {
                 let snapshot = Box::new(feed::attach(engine, *run)?);

@@ -87,6 +87,7 @@ pub fn attempt(id: AttemptId, status: Status, lane: u32, start: i64, end: Option
         note: None,
         killed_by: None,
         rerun_by: None,
+        messages: None,
     }
 }
 
@@ -96,6 +97,7 @@ fn everything() -> Changes {
         number: Some(241),
         message: "Conversion failed when converting date and/or time from character string.\nThe value was '31/02/2024' \u{1b}[2J in row 18,204.".into(),
         procedure: Some("dbo.CheckDateOrder_usp".into()),
+        file: None,
         line: Some(14),
     };
     Changes {

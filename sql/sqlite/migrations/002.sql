@@ -4,3 +4,6 @@ ALTER TABLE attempt ADD COLUMN error_file TEXT;
 ALTER TABLE attempt ADD COLUMN error_line INTEGER;
 
 UPDATE task SET kind = 'script' WHERE (run_id, task_no) IN (SELECT run_id, task_no FROM task_work WHERE batches IS NOT NULL);
+
+-- The program then rewrites each value.
+ALTER TABLE task_work RENAME COLUMN batches TO layout;

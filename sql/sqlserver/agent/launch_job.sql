@@ -5,6 +5,7 @@ CREATE PROCEDURE herd.launch_job
     @command nvarchar(max),
     @owner nvarchar(128),
     @deletes_itself bit,
+    @keeps_log bit,
     @job_id uniqueidentifier OUTPUT,
     @refusal nvarchar(4000) OUTPUT,
     @is_passing bit OUTPUT
@@ -13,6 +14,7 @@ AS
 SET XACT_ABORT OFF;
 
 DECLARE @result int, @database nvarchar(128) = DB_NAME(), @delete_level int = @deletes_itself,
+        @flags int = CASE WHEN @keeps_log = 1 THEN 8 ELSE 0 END,
         @marker nvarchar(512) = CONCAT(N'A temporary job of sqlherd in the database ', QUOTENAME(DB_NAME()), N': ', @job_name);
 
 BEGIN TRY
@@ -20,7 +22,7 @@ BEGIN TRY
          @notify_level_eventlog = 0, @delete_level = @delete_level, @job_id = @job_id OUTPUT;
     IF @result = 0
         EXEC @result = msdb.dbo.sp_add_jobstep @job_id = @job_id, @step_name = N'sqlherd', @subsystem = N'TSQL',
-             @command = @command, @database_name = @database, @retry_attempts = 0;
+             @command = @command, @database_name = @database, @retry_attempts = 0, @flags = @flags;
     IF @result = 0
         EXEC @result = msdb.dbo.sp_add_jobserver @job_id = @job_id;
     IF @result = 0

@@ -25,6 +25,11 @@ BEGIN
     WHERE job_name = @name;
     EXEC herd.read_job @job_id = @each, @after_history_id = NULL, @state = @state OUTPUT, @error_message = @error_message OUTPUT;
 
+    -- Job history holds what a script printed, and so may hold its secrets.
+    SELECT @error_message = w.error_message
+    FROM herd.worker AS w
+    WHERE w.worker_id = @worker_id AND EXISTS (SELECT 1 FROM herd.task_secret AS s WHERE s.run_id = w.run_id AND s.task_no = w.task_no);
+
     SET @is_orphan = CASE WHEN @state NOT IN ('running', 'unknown', 'missing') AND @is_awaited = 0
         AND APPLOCK_TEST('public', CONCAT(N'herd.worker.', @worker_id), 'Exclusive', 'Session') = 1
         AND APPLOCK_TEST('public', CONCAT(N'herd.supervisor.', @run_id), 'Exclusive', 'Session') = 1 THEN 1 ELSE 0 END;

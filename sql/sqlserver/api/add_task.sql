@@ -13,11 +13,13 @@ CREATE PROCEDURE herd.add_task
     @transaction bit = 0,
     @catch bit = 1,
     @lock nvarchar(max) = NULL,
-    @fail_if nvarchar(max) = NULL
+    @fail_if nvarchar(max) = NULL,
+    @messages bit = 0
 AS
 SET NOCOUNT, XACT_ABORT ON;
 
-DECLARE @task_no int, @status_table nvarchar(800), @binding nvarchar(max), @in_database nvarchar(300) = QUOTENAME(LEFT(@database, 128)) + N'.',
+DECLARE @task_no int, @text nvarchar(max), @has_own_session bit, @status_table nvarchar(800), @binding nvarchar(max),
+        @in_database nvarchar(300) = QUOTENAME(LEFT(@database, 128)) + N'.',
         @message nvarchar(max) = CASE
     WHEN CASE WHEN @sql IS NULL THEN 0 ELSE 1 END + CASE WHEN @procedure IS NULL THEN 0 ELSE 1 END + CASE WHEN @job IS NULL THEN 0 ELSE 1 END <> 1
         THEN N'Give one of @sql, @procedure and @job.'
@@ -28,6 +30,15 @@ DECLARE @task_no int, @status_table nvarchar(800), @binding nvarchar(max), @in_d
     WHEN @transaction = 1 AND (@catch = 0 OR @job IS NOT NULL) THEN N'@transaction = 1 cannot go with @catch = 0 or with @job.' END;
 IF @message IS NOT NULL
     EXEC herd.refuse @message = @message;
+
+-- The words by which a task's text, or its procedure's, shows that it cannot share a worker.
+SET @text = LOWER(COALESCE(@sql, (SELECT definition FROM sys.sql_modules WHERE object_id = OBJECT_ID(@procedure) AND @database IS NULL)));
+SET @has_own_session = CASE
+    WHEN @job IS NOT NULL THEN 0
+    WHEN @catch = 0 OR @messages = 1 THEN 1
+    WHEN @text LIKE N'%sp_set_session_context%' OR @text LIKE N'%sp_getapplock%session%' OR @text LIKE N'%##[a-z]%'
+         OR @text LIKE N'%sp_start_job%' OR @text LIKE N'%sp_stop_job%' THEN 1
+    ELSE 0 END;
 
 BEGIN TRANSACTION;
 UPDATE herd.run SET task_count = task_count + 1, pending_count = pending_count + 1 WHERE run_id = @run_id;
@@ -51,10 +62,12 @@ IF @procedure IS NOT NULL AND OBJECT_ID(@status_table) IS NOT NULL
     INSERT herd.task_lock (run_id, task_no, lock_name, status_row)
     VALUES (@run_id, @task_no, LOWER(CONCAT(N'status row ', @database + N'.', PARSENAME(@procedure, 1))), PARSENAME(@procedure, 1));
 
-INSERT herd.task (run_id, task_no, name, start_order, timeout_ms, retries, retry_delay_ms, is_transaction, is_caught, is_repeat, has_locks, is_needed, unmet)
+INSERT herd.task (run_id, task_no, name, start_order, timeout_ms, retries, retry_delay_ms, is_transaction, is_caught, is_repeat,
+                  has_locks, is_needed, unmet, kind, has_own_session)
 VALUES (@run_id, @task_no, @name, @task_no, @timeout_seconds * 1000, @retries, @retry_delay_seconds * 1000, @transaction,
         CASE WHEN @job IS NULL AND @catch = 0 THEN 0 ELSE 1 END, 0,
-        CASE WHEN EXISTS (SELECT 1 FROM herd.task_lock WHERE run_id = @run_id AND task_no = @task_no) THEN 1 ELSE 0 END, 0, 0);
+        CASE WHEN EXISTS (SELECT 1 FROM herd.task_lock WHERE run_id = @run_id AND task_no = @task_no) THEN 1 ELSE 0 END, 0, 0,
+        CASE WHEN @job IS NOT NULL THEN 'job' WHEN @procedure IS NOT NULL THEN 'procedure' ELSE 'sql' END, @has_own_session);
 
 INSERT herd.task_work (run_id, task_no, job_name, sql_text, binding, check_sql, database_name, is_range, sets_rows)
 VALUES (@run_id, @task_no, @job, @sql, @binding,

@@ -13,6 +13,8 @@ IF EXISTS (SELECT 1 FROM herd.run_access WHERE run_id = @from_run_id AND may_wor
     THROW 51003, N'A copy would run with your rights, which are not those of the run''s launcher.', 1;
 IF EXISTS (SELECT 1 FROM herd.task_work WHERE run_id = @from_run_id AND is_range = 1)
     EXEC herd.refuse @message = N'That run has the ranges of a split, which are stale. Launch its plan again with sqlherd.';
+IF EXISTS (SELECT 1 FROM herd.task_secret WHERE run_id = @from_run_id)
+    EXEC herd.refuse @message = N'That run has a script with values from the environment, which are not kept. Launch it again with sqlherd.';
 
 INSERT herd.run (name, status, via, parallel, chunk_size, on_failure, stop_after_ms, wait_while, status_table,
                  launcher, launcher_sid, launcher_is_sysadmin, launcher_language, launched_at, task_count, pending_count)
@@ -29,12 +31,16 @@ BEGIN TRANSACTION;
 UPDATE herd.run SET change_no = change_no WHERE run_id = @run_id;
 WHILE @from <= @last
 BEGIN
-    INSERT herd.task (run_id, task_no, name, start_order, timeout_ms, retries, retry_delay_ms, is_transaction, is_caught, is_repeat, has_locks, is_needed, unmet)
-    SELECT @run_id, task_no, name, start_order, timeout_ms, retries, retry_delay_ms, is_transaction, is_caught, is_repeat, has_locks, is_needed, 0
+    INSERT herd.task (run_id, task_no, name, start_order, timeout_ms, retries, retry_delay_ms, is_transaction, is_caught, is_repeat,
+                      has_locks, is_needed, unmet, kind, has_own_session)
+    SELECT @run_id, task_no, name, start_order, timeout_ms, retries, retry_delay_ms, is_transaction, is_caught, is_repeat,
+           has_locks, is_needed, 0, kind, has_own_session
     FROM herd.task WHERE run_id = @from_run_id AND task_no BETWEEN @from AND @from + 499;
 
-    INSERT herd.task_work (run_id, task_no, job_name, sql_text, script_text, binding, check_sql, database_name, is_range, batch_size, sets_rows, pause_ms, max_rows, max_ms)
-    SELECT @run_id, task_no, job_name, sql_text, script_text, binding, check_sql, database_name, is_range, batch_size, sets_rows, pause_ms, max_rows, max_ms
+    INSERT herd.task_work (run_id, task_no, job_name, sql_text, script_text, binding, check_sql, database_name, is_range,
+                           batch_size, sets_rows, pause_ms, max_rows, max_ms, layout, agent_obstacle)
+    SELECT @run_id, task_no, job_name, sql_text, script_text, binding, check_sql, database_name, is_range,
+           batch_size, sets_rows, pause_ms, max_rows, max_ms, layout, agent_obstacle
     FROM herd.task_work WHERE run_id = @from_run_id AND task_no BETWEEN @from AND @from + 499;
 
     INSERT herd.task_lock (run_id, task_no, lock_name, status_row)

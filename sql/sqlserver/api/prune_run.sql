@@ -17,6 +17,8 @@ SET @count = @@ROWCOUNT;
 IF @count = 0
     RETURN;
 
+EXEC herd.forget_secrets @run_id = @run_id;
+
 WHILE @deleted > 0
 BEGIN
     DELETE TOP (1000) herd.task WHERE run_id = @run_id;
@@ -24,6 +26,8 @@ BEGIN
     DELETE TOP (1000) herd.task_work WHERE run_id = @run_id;
     SET @deleted += @@ROWCOUNT;
     DELETE TOP (1000) herd.task_lock WHERE run_id = @run_id;
+    SET @deleted += @@ROWCOUNT;
+    DELETE TOP (1000) herd.task_secret WHERE run_id = @run_id;
     SET @deleted += @@ROWCOUNT;
     DELETE TOP (1000) herd.attempt WHERE run_id = @run_id;
     SET @deleted += @@ROWCOUNT;

@@ -37,5 +37,7 @@ BEGIN CATCH
     IF @@TRANCOUNT > 0
         ROLLBACK;
     UPDATE herd.run SET change_no = change_no + 1, status = 'draft' WHERE run_id = @run_id AND status = 'paused' AND started_at IS NULL;
+    IF @@ROWCOUNT = 1
+        EXEC herd.forget_secrets @run_id = @run_id;
     THROW;
 END CATCH;

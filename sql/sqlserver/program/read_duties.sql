@@ -5,19 +5,18 @@ CREATE PROCEDURE herd.read_duties
 AS
 SET NOCOUNT, XACT_ABORT ON;
 
-DECLARE @duties TABLE (worker_id int NOT NULL, is_killed bit NOT NULL);
+DECLARE @duties TABLE (worker_id int NOT NULL, is_killed bit NOT NULL, purpose nvarchar(10) NULL);
 DECLARE @needs_host bit = 0;
 
 BEGIN TRANSACTION;
 EXEC herd.steady_run @run_id = @run_id;
 
-INSERT @duties (worker_id, is_killed)
-SELECT worker_id, 0 FROM herd.worker WHERE run_id = @run_id AND state = 'requested' AND job_name IS NULL
+INSERT @duties (worker_id, is_killed, purpose)
+SELECT worker_id, 0, purpose FROM herd.worker WHERE run_id = @run_id AND state = 'requested' AND job_name IS NULL AND outcome IS NULL
 UNION ALL
-SELECT b.worker_id, 1
+SELECT b.worker_id, 1, NULL
 FROM herd.busy_attempt AS b
-WHERE b.run_id = @run_id AND b.status = 'killing' AND b.has_returned = 0
-  AND EXISTS (SELECT 1 FROM herd.task_work AS w WHERE w.run_id = @run_id AND w.task_no = b.task_no AND w.job_name IS NULL);
+WHERE b.run_id = @run_id AND b.status = 'killing' AND b.has_returned = 0 AND b.kind <> 'job';
 
 SELECT @needs_host = 1
 FROM herd.run
@@ -25,5 +24,5 @@ WHERE run_id = @run_id AND ((via = 'direct' AND (status = 'running' OR busy_coun
     OR EXISTS (SELECT 1 FROM herd.worker AS w WHERE w.run_id = @run_id AND w.state <> 'cleared' AND w.job_name IS NULL));
 COMMIT;
 
-SELECT worker_id, is_killed FROM @duties;
+SELECT worker_id, is_killed, purpose FROM @duties ORDER BY worker_id;
 SELECT @needs_host AS needs_host;

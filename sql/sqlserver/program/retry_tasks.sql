@@ -4,8 +4,12 @@ CREATE PROCEDURE herd.retry_tasks
     @run_id int,
     @via varchar(6),
     @task_no int = NULL,
+    @kind varchar(9) = NULL,
+    @has_own_session bit = 0,
     @sql_text nvarchar(max) = NULL,
     @script_text nvarchar(max) = NULL,
+    @layout nvarchar(max) = NULL,
+    @agent_obstacle nvarchar(max) = NULL,
     @count int OUTPUT
 AS
 SET NOCOUNT, XACT_ABORT ON;
@@ -45,7 +49,17 @@ BEGIN
     UPDATE herd.attempt
     SET earlier_text = (SELECT COALESCE(w.script_text, w.sql_text) FROM herd.task_work AS w WHERE w.run_id = @run_id AND w.task_no = @task_no)
     WHERE run_id = @run_id AND task_no = @task_no AND earlier_text IS NULL;
-    UPDATE herd.task_work SET sql_text = @sql_text, script_text = @script_text WHERE run_id = @run_id AND task_no = @task_no;
+
+    UPDATE herd.task_work
+    SET sql_text = @sql_text, script_text = @script_text, layout = @layout, agent_obstacle = @agent_obstacle
+    WHERE run_id = @run_id AND task_no = @task_no;
+
+    UPDATE herd.task
+    SET kind = @kind, has_own_session = CASE WHEN @has_own_session = 1 THEN @has_own_session ELSE has_own_session END
+    WHERE run_id = @run_id AND task_no = @task_no;
+
+    -- A worker that was hired for the old text must not claim the task.
+    UPDATE herd.worker SET task_no = NULL WHERE run_id = @run_id AND task_no = @task_no AND state IN ('requested', 'alive');
 END;
 
 SELECT @succeeded = COUNT(*) FROM herd.task WHERE run_id = @run_id AND status = 'succeeded';
@@ -54,6 +68,8 @@ EXEC herd.recount_gates @run_id = @run_id;
 
 IF @is_paused = 0
     EXEC herd.open_run @run_id = @run_id, @via = @via;
+ELSE IF EXISTS (SELECT 1 FROM herd.run WHERE run_id = @run_id AND via = 'agent')
+    EXEC herd.prepare_scripts @run_id = @run_id;
 COMMIT;
 
 EXEC herd.wake @run_id = @run_id;

@@ -32,6 +32,13 @@ FROM sys.procedures AS p
 LEFT JOIN sys.sql_modules AS m ON m.object_id = p.object_id
 WHERE p.is_ms_shipped = 0 AND SCHEMA_NAME(p.schema_id) <> N'herd';
 GO
+-- name: named_definitions
+-- A CLR procedure has no text to hide, and is left out.
+SELECT p.name, m.definition
+FROM sys.procedures AS p
+LEFT JOIN sys.sql_modules AS m ON m.object_id = p.object_id
+WHERE p.type = 'P' AND p.is_ms_shipped = 0 AND LOWER(p.name) IN (herd_names);
+GO
 -- name: procedures
 SELECT SCHEMA_NAME(schema_id) AS schema_name, name
 FROM sys.procedures

@@ -36,15 +36,26 @@ GO
 DECLARE @run_id int = NULL; -- bound
 DECLARE @task_no int = NULL; -- bound
 SET DEADLOCK_PRIORITY LOW;
-SELECT COALESCE(w.script_text, w.sql_text, w.job_name) AS text, CASE WHEN w.job_name IS NULL THEN 0 ELSE 1 END AS is_job, w.binding, w.database_name,
-       (SELECT t.timeout_ms FROM herd.task AS t WHERE t.run_id = @run_id AND t.task_no = @task_no) AS timeout_ms
+SELECT COALESCE(w.script_text, w.sql_text, w.job_name) AS text, w.layout, w.binding, w.database_name,
+       CAST(t.kind AS nvarchar(9)) AS kind, t.timeout_ms
 FROM herd.task_work AS w
+JOIN herd.task AS t ON t.run_id = w.run_id AND t.task_no = w.task_no
 WHERE w.run_id = @run_id AND w.task_no = @task_no;
 SELECT l.lock_name, h.run_id AS holder
 FROM herd.task_lock AS l
 LEFT JOIN herd.held_lock AS h ON h.lock_name = l.lock_name
 WHERE l.run_id = @run_id AND l.task_no = @task_no;
 SELECT attempt_no, earlier_text FROM herd.attempt WHERE run_id = @run_id AND task_no = @task_no AND earlier_text IS NOT NULL ORDER BY attempt_no;
+GO
+-- name: agent_verdict
+SELECT CASE WHEN stops_at_error = 0 THEN 1 ELSE 0 END AS goes_on FROM herd.agent_verdict;
+GO
+-- name: secret_names
+DECLARE @run_id int = NULL; -- bound
+SELECT s.task_no, s.name, CASE WHEN t.status = 'pending' THEN 1 ELSE 0 END AS is_pending
+FROM herd.task_secret AS s
+JOIN herd.task AS t ON t.run_id = s.run_id AND t.task_no = s.task_no
+WHERE s.run_id = @run_id;
 GO
 -- name: usual_times
 DECLARE @name nvarchar(128) = NULL; -- bound
@@ -71,6 +82,12 @@ GO
 SET QUOTED_IDENTIFIER ON;
 EXEC herd.work @worker_id = herd_worker_id;
 GO
+-- name: session_id
+SELECT @@SPID AS session_id;
+GO
+-- name: script_ending
+SELECT @@ROWCOUNT AS row_count, @@TRANCOUNT AS open_transactions;
+GO
 -- name: stage_tasks
 DROP TABLE IF EXISTS #herd_task;
 DROP TABLE IF EXISTS #herd_link;
@@ -79,8 +96,34 @@ CREATE TABLE #herd_task (
     retry_delay_ms int NULL, is_transaction bit NULL, is_caught bit NULL, is_repeat bit NULL, has_locks bit NULL, is_needed bit NULL,
     unmet int NULL, job_name nvarchar(128) NULL, sql_text nvarchar(max) NULL, script_text nvarchar(max) NULL, binding nvarchar(max) NULL,
     check_sql nvarchar(max) NULL, database_name nvarchar(128) NULL, is_range bit NULL, batch_size int NULL, sets_rows bit NULL,
-    pause_ms int NULL, max_rows bigint NULL, max_ms int NULL);
+    pause_ms int NULL, max_rows bigint NULL, max_ms int NULL, kind nvarchar(9) NULL, has_own_session bit NULL,
+    layout nvarchar(max) NULL, agent_obstacle nvarchar(max) NULL);
 CREATE TABLE #herd_link (kind nvarchar(6) NULL, gate_no int NULL, number int NULL, lock_name nvarchar(300) NULL, status_row nvarchar(128) NULL);
+GO
+-- name: stage_long_texts
+DECLARE @task_no int = NULL; -- bound
+DECLARE @sql_text nvarchar(max) = NULL; -- bound
+DECLARE @script_text nvarchar(max) = NULL; -- bound
+DECLARE @layout nvarchar(max) = NULL; -- bound
+DECLARE @agent_obstacle nvarchar(max) = NULL; -- bound
+DECLARE @binding nvarchar(max) = NULL; -- bound
+DECLARE @check_sql nvarchar(max) = NULL; -- bound
+UPDATE #herd_task
+SET sql_text = CASE WHEN job_name IS NULL THEN @sql_text END, script_text = CASE WHEN kind = N'script' THEN @script_text END,
+    layout = NULLIF(@layout, N''), agent_obstacle = NULLIF(@agent_obstacle, N''), binding = NULLIF(@binding, N''),
+    check_sql = NULLIF(@check_sql, N'')
+WHERE task_no = @task_no;
+GO
+-- name: stage_secrets
+CREATE TABLE #herd_secret (name nvarchar(128) COLLATE DATABASE_DEFAULT NOT NULL, value nvarchar(max) NOT NULL);
+GO
+-- name: stage_secret
+DECLARE @name nvarchar(128) = NULL; -- bound
+DECLARE @value nvarchar(max) = NULL; -- bound
+INSERT #herd_secret (name, value) VALUES (@name, @value);
+GO
+-- name: unstage_secrets
+DROP TABLE #herd_secret;
 GO
 -- name: stage_choice
 DROP TABLE IF EXISTS #herd_choice;

@@ -3,10 +3,10 @@ SET XACT_ABORT, NOCOUNT, ANSI_NULLS, QUOTED_IDENTIFIER ON;
 
 DECLARE @modules TABLE (
     turn int NOT NULL PRIMARY KEY, name nvarchar(128) NOT NULL, kind nvarchar(9) NOT NULL, needs_msdb bit NOT NULL,
-    definition nvarchar(max) NOT NULL, is_current bit NOT NULL DEFAULT 0);
+    is_entry bit NOT NULL, definition nvarchar(max) NOT NULL, is_current bit NOT NULL DEFAULT 0);
 DECLARE @found TABLE (name nvarchar(128) NOT NULL, definition nvarchar(max) NULL);
 DECLARE @installed int, @installed_hash nvarchar(64), @installed_by nvarchar(40), @result int, @is_live bit = 0,
-        @turn int, @name nvarchar(300), @kind nvarchar(9), @sql nvarchar(max), @grants nvarchar(max), @gone nvarchar(max),
+        @turn int, @name nvarchar(300), @kind nvarchar(9), @is_entry bit, @sql nvarchar(max), @grants nvarchar(max), @gone nvarchar(max),
         @has_msdb bit = CASE WHEN CAST(SERVERPROPERTY('EngineEdition') AS int) IN (5, 6, 11, 12) THEN 0 ELSE 1 END;
 
 -- {modules}
@@ -101,19 +101,21 @@ BEGIN TRY
     SELECT @turn = MIN(turn) FROM @modules WHERE is_current = 0;
     WHILE @turn IS NOT NULL
     BEGIN
-        SELECT @name = N'herd.' + name, @kind = kind, @sql = definition, @grants = NULL FROM @modules WHERE turn = @turn;
+        SELECT @name = N'herd.' + name, @kind = kind, @is_entry = is_entry, @sql = definition, @grants = NULL
+        FROM @modules
+        WHERE turn = @turn;
 
-        -- What was granted or denied on it is given again once it has been replaced.
+        -- A procedure that users call is altered. Any other module is made anew, and given its permissions again.
         SELECT @grants = CONCAT(@grants, CASE WHEN state = 'D' THEN N'DENY ' ELSE N'GRANT ' END,
                                 permission_name COLLATE DATABASE_DEFAULT, N' ON ', @name,
                                 N' (' + QUOTENAME(COL_NAME(major_id, minor_id)) + N')',
                                 N' TO ', QUOTENAME(USER_NAME(grantee_principal_id)),
                                 CASE WHEN state = 'W' THEN N' WITH GRANT OPTION' END, N'; ')
         FROM sys.database_permissions
-        WHERE class = 1 AND major_id = OBJECT_ID(@name) AND state IN ('G', 'W', 'D') AND @kind = N'VIEW';
+        WHERE class = 1 AND major_id = OBJECT_ID(@name) AND state IN ('G', 'W', 'D') AND @is_entry = 0;
 
-        IF OBJECT_ID(@name) IS NOT NULL AND @kind = N'VIEW'
-            EXEC (N'DROP VIEW ' + @name);
+        IF OBJECT_ID(@name) IS NOT NULL AND @is_entry = 0
+            EXEC (N'DROP ' + @kind + N' ' + @name);
         IF OBJECT_ID(@name) IS NOT NULL
             SET @sql = STUFF(@sql, CHARINDEX(N'CREATE PROCEDURE herd.', @sql), LEN(N'CREATE'), N'ALTER');
         EXEC (@sql);

@@ -13,7 +13,8 @@ CREATE PROCEDURE herd.close_attempt
     @error_procedure nvarchar(300),
     @error_line int,
     @note nvarchar(max),
-    @kill_status varchar(9) OUTPUT
+    @kill_status varchar(9) OUTPUT,
+    @error_file nvarchar(max) = NULL
 AS
 DECLARE @now datetime2(3) = SYSUTCDATETIME(), @on_failure varchar(8), @halt_reason varchar(7),
         @has_retries bit, @is_transaction bit, @has_locks bit, @is_needed bit, @is_retried bit, @next varchar(9), @kills bit;
@@ -42,7 +43,7 @@ SET status = @status, ended_at = @now, row_count = COALESCE(@row_count, row_coun
     error_message = CASE @status WHEN 'killed' THEN CONCAT(N'Killed by ', killed_by, N'.')
                                  WHEN 'timed_out' THEN N'It ran past its timeout, and was killed.'
                                  ELSE @error_message END,
-    error_procedure = @error_procedure, error_line = @error_line, note = @note, change_no = @change_no
+    error_procedure = @error_procedure, error_file = @error_file, error_line = @error_line, note = @note, change_no = @change_no
 WHERE run_id = @run_id AND task_no = @task_no AND attempt_no = @attempt_no;
 
 UPDATE herd.task

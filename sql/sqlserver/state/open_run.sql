@@ -23,6 +23,9 @@ BEGIN
     THROW 51003, @message, 1;
 END;
 
+IF @via = 'agent'
+    EXEC herd.prepare_scripts @run_id = @run_id;
+
 UPDATE herd.worker
 SET state = 'retired', gone_at = @now
 WHERE run_id = @run_id AND state = 'requested' AND @via = CASE WHEN job_name IS NULL THEN 'agent' ELSE 'direct' END;

@@ -1,5 +1,5 @@
--- Ends a run that has nothing pending or running, and retires the workers that have not yet
--- started. The caller holds the run's row.
+-- Ends a run that has nothing pending or running, retires the workers that have not yet started,
+-- and forgets its secrets. The caller holds the run's row.
 CREATE PROCEDURE herd.settle
     @run_id int
 AS
@@ -12,5 +12,8 @@ SET status = CASE WHEN succeeded_count = task_count THEN 'succeeded' ELSE 'faile
     ended_at = @now
 WHERE run_id = @run_id AND status IN ('running', 'paused') AND pending_count = 0 AND busy_count = 0;
 
-IF @@ROWCOUNT = 1
-    UPDATE herd.worker SET state = 'retired', gone_at = @now WHERE run_id = @run_id AND state = 'requested' AND lane > 0;
+IF @@ROWCOUNT = 0
+    RETURN;
+
+UPDATE herd.worker SET state = 'retired', gone_at = @now WHERE run_id = @run_id AND state = 'requested' AND lane > 0;
+EXEC herd.forget_secrets @run_id = @run_id;

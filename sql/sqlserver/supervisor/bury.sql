@@ -12,14 +12,15 @@ CREATE PROCEDURE herd.bury
 AS
 DECLARE @task_no int, @attempt_no int, @is_transaction bit, @has_locks bit, @has_returned bit, @kill_status varchar(9),
         @job_id uniqueidentifier, @job_history_id int, @is_job_started bit, @job_state varchar(9), @is_final bit, @row_count bigint,
-        @status varchar(9), @number int, @message nvarchar(max), @change_no bigint,
+        @status varchar(9), @number int, @message nvarchar(max), @change_no bigint, @note nvarchar(max),
+        @procedure nvarchar(300), @file nvarchar(max), @line int,
         -- These numbers say that the session was ended or the log could not be written, not that the task failed.
         @is_own_error bit = CASE WHEN @outcome = 'failed' AND @error_number NOT IN (0, 109, 233, 596, 6005, 10054, 51099) THEN 1 ELSE 0 END;
 
 BEGIN TRANSACTION;
 EXEC herd.steady_run @run_id = @run_id;
 SELECT @task_no = task_no, @attempt_no = attempt_no, @is_transaction = is_transaction, @has_locks = has_locks, @has_returned = has_returned,
-       @kill_status = kill_status, @job_id = job_id, @job_history_id = job_history_id, @is_job_started = is_job_started
+       @kill_status = kill_status, @job_id = job_id, @job_history_id = job_history_id, @is_job_started = is_job_started, @note = note
 FROM herd.busy_attempt
 WHERE run_id = @run_id AND worker_id = @worker_id;
 COMMIT;
@@ -62,7 +63,10 @@ END
 ELSE IF @has_returned = 1 AND @outcome = 'succeeded'
     SET @status = 'succeeded';
 ELSE IF @is_own_error = 1 AND COALESCE(@job_state, 'succeeded') = 'succeeded'
-    SELECT @status = 'failed', @number = @error_number, @message = @error_message;
+    SELECT @status = 'failed', @number = @error_number, @message = @error_message, @note = NULL,
+           @procedure = error_procedure, @file = error_file, @line = error_line
+    FROM herd.worker
+    WHERE worker_id = @worker_id;
 ELSE
     SELECT @status = 'lost', @number = NULL,
            @message = CONCAT(N'Its worker went away before recording an outcome.', N' ' + @error_message);
@@ -85,8 +89,8 @@ BEGIN
         WHERE run_id = @run_id;
         SELECT @change_no = change_no FROM herd.run WHERE run_id = @run_id;
         EXEC herd.close_attempt @run_id = @run_id, @change_no = @change_no, @task_no = @task_no, @attempt_no = @attempt_no, @status = @status,
-             @row_count = @row_count, @error_number = @number, @error_message = @message, @error_procedure = NULL,
-             @error_line = NULL, @note = NULL, @kill_status = @kill_status OUTPUT;
+             @row_count = @row_count, @error_number = @number, @error_message = @message, @error_procedure = @procedure,
+             @error_file = @file, @error_line = @line, @note = @note, @kill_status = @kill_status OUTPUT;
         EXEC herd.settle @run_id = @run_id;
     END
     ELSE IF @outcome = 'overdue' AND NOT EXISTS (SELECT 1 FROM herd.worker WHERE run_id = @run_id AND state = 'alive' AND lane > 0)

@@ -36,7 +36,7 @@ BEGIN
     ELSE IF @job_state IN ('succeeded', 'failed', 'cancelled') AND @was_sent = 0
         SET @is_sent = 1;
     ELSE IF @job_state IN ('succeeded', 'failed', 'cancelled')
-         OR EXISTS (SELECT 1 FROM herd.task_work WHERE run_id = @run_id AND task_no = @task_no AND job_name IS NULL)
+         OR EXISTS (SELECT 1 FROM herd.task WHERE run_id = @run_id AND task_no = @task_no AND kind <> 'job')
         EXEC herd.kill_worker @worker_id = @worker_id, @may_stop_job = @may_steer, @is_sent = @is_sent OUTPUT;
 
     IF @is_sent = 1

@@ -6,8 +6,7 @@ CREATE PROCEDURE herd.hire
     @is_hired bit OUTPUT,
     @refusal nvarchar(4000) OUTPUT
 AS
-DECLARE @lane int, @parallel int, @via varchar(6), @owner nvarchar(128), @worker_id int, @job_name nvarchar(128),
-        @command nvarchar(max), @job_id uniqueidentifier, @is_passing bit;
+DECLARE @lane int, @parallel int, @via varchar(6), @worker_id int, @job_name nvarchar(128), @purpose varchar(10) = 'supervisor', @task_no int;
 
 SET @is_hired = 0;
 IF @is_supervisor = 1 AND EXISTS (
@@ -17,8 +16,7 @@ IF @is_supervisor = 1 AND EXISTS (
 BEGIN TRANSACTION;
 UPDATE herd.run SET change_no = change_no + 1 WHERE run_id = @run_id;
 
-SELECT @via = via, @parallel = parallel, @owner = CASE WHEN launcher_sid <> SUSER_SID() THEN launcher END,
-       @lane = CASE WHEN @is_supervisor = 1 THEN 0 ELSE 1 END
+SELECT @via = via, @parallel = parallel, @lane = CASE WHEN @is_supervisor = 1 THEN 0 ELSE 1 END
 FROM herd.run
 WHERE run_id = @run_id AND (status = 'running' OR (@is_supervisor = 1 AND via = 'agent' AND busy_count > 0));
 
@@ -27,34 +25,24 @@ WHILE @lane <= @parallel AND EXISTS (
     WHERE run_id = @run_id AND lane = @lane AND (state = 'requested' OR (state = 'alive' AND (lane > 0 OR is_lock_free = 0))))
     SET @lane = CASE WHEN @lane > 0 THEN @lane + 1 END;
 
-IF @lane <= @parallel
+IF @lane BETWEEN 1 AND @parallel
+    EXEC herd.choose_purpose @run_id = @run_id, @purpose = @purpose OUTPUT, @task_no = @task_no OUTPUT, @refusal = @refusal OUTPUT;
+
+-- Hiring nobody is no change, and must not wake the watchers.
+IF @lane IS NULL OR @lane > @parallel OR @purpose IS NULL
 BEGIN
-    -- Job names are unique across the whole server.
-    IF @via = 'agent'
-        SET @job_name = CONCAT(N'sqlherd run ', @run_id, CASE WHEN @lane = 0 THEN N' supervisor' ELSE CONCAT(N' worker ', @lane) END,
-                               N' ', CAST(NEWID() AS nvarchar(36)));
-    INSERT herd.worker (run_id, lane, state, job_name, requested_at) VALUES (@run_id, @lane, 'requested', @job_name, SYSUTCDATETIME());
-    SELECT @worker_id = SCOPE_IDENTITY(), @is_hired = 1;
+    ROLLBACK;
+    RETURN;
 END;
+
+-- Job names are unique across the whole server.
+IF @via = 'agent'
+    SET @job_name = CONCAT(N'sqlherd run ', @run_id, CASE WHEN @lane = 0 THEN N' supervisor' ELSE CONCAT(N' worker ', @lane) END,
+                           N' ', CAST(NEWID() AS nvarchar(36)));
+INSERT herd.worker (run_id, lane, state, job_name, requested_at, purpose, task_no)
+VALUES (@run_id, @lane, 'requested', @job_name, SYSUTCDATETIME(), @purpose, @task_no);
+SELECT @worker_id = SCOPE_IDENTITY(), @is_hired = 1;
 COMMIT;
 
-IF @job_name IS NULL
-    RETURN;
-
--- Agent starts a step with QUOTED_IDENTIFIER off.
-SET @command = CONCAT(N'SET QUOTED_IDENTIFIER ON; EXEC herd.', CASE WHEN @lane = 0 THEN N'supervise' ELSE N'work' END, N' @worker_id = ', @worker_id, N';');
-EXEC herd.launch_job @job_name = @job_name, @command = @command, @owner = @owner, @deletes_itself = @is_supervisor,
-     @job_id = @job_id OUTPUT, @refusal = @refusal OUTPUT, @is_passing = @is_passing OUTPUT;
-
-IF @refusal IS NOT NULL
-BEGIN
-    BEGIN TRANSACTION;
-    UPDATE herd.run SET change_no = change_no + 1, false_starts = false_starts + 1 WHERE run_id = @run_id;
-    UPDATE herd.worker
-    SET state = CASE WHEN @job_id IS NULL THEN 'cleared' ELSE 'retired' END, gone_at = SYSUTCDATETIME(), error_message = @refusal
-    WHERE worker_id = @worker_id AND state = 'requested';
-    COMMIT;
-    EXEC herd.sweep @run_id = @run_id;
-
-    SELECT @is_hired = 0, @refusal = CASE WHEN @is_passing = 0 THEN @refusal END;
-END;
+IF @job_name IS NOT NULL
+    EXEC herd.launch_worker @worker_id = @worker_id, @is_launched = @is_hired OUTPUT, @refusal = @refusal OUTPUT;

@@ -25,6 +25,7 @@ BEGIN
         SET @kill = CONCAT(N'KILL ', @session_id);
         IF EXISTS (SELECT 1 FROM sys.dm_exec_sessions WHERE session_id = @session_id AND login_time = @login_time)
            AND APPLOCK_TEST('public', CONCAT(N'herd.worker.', @worker_id), 'Exclusive', 'Session') = 0
+           AND EXISTS (SELECT 1 FROM herd.worker WHERE worker_id = @worker_id AND outcome IS NULL)
         BEGIN
             EXEC (@kill);
             SET @is_sent = 1;

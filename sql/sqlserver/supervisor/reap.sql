@@ -8,14 +8,14 @@ CREATE PROCEDURE herd.reap
 AS
 DECLARE @now datetime2(3) = SYSUTCDATETIME(), @worker_id int = 0, @previous int, @state varchar(9), @job_name nvarchar(128),
         @job_id uniqueidentifier, @session_id int, @login_time datetime, @age_ms bigint, @gone_ms bigint, @outcome varchar(9),
-        @error_number int, @error_message nvarchar(max), @can_see int;
+        @error_number int, @error_message nvarchar(max), @can_see int, @purpose varchar(10);
 
 SELECT @can_see = can_see FROM herd.session_access;
 
 WHILE 1 = 1
 BEGIN
     SET @previous = @worker_id;
-    SELECT TOP (1) @worker_id = worker_id, @state = state, @job_name = job_name, @job_id = NULL, @session_id = session_id,
+    SELECT TOP (1) @worker_id = worker_id, @state = state, @job_name = job_name, @job_id = NULL, @session_id = session_id, @purpose = purpose,
                    @login_time = login_time, @outcome = outcome, @error_number = error_number, @error_message = error_message,
                    @age_ms = DATEDIFF_BIG(millisecond, requested_at, @now), @gone_ms = DATEDIFF_BIG(millisecond, gone_at, @now)
     FROM herd.open_worker
@@ -24,8 +24,8 @@ BEGIN
     IF @worker_id = @previous
         RETURN;
 
-    -- Its job may not have been created yet.
-    IF @state = 'requested' AND @outcome IS NULL AND @age_ms < 3000 AND (@job_name IS NOT NULL OR @is_host = 1)
+    -- Its job may not have been created yet. A probe's is soon over, and scripts wait for its answer.
+    IF @state = 'requested' AND @outcome IS NULL AND @age_ms < 3000 AND (@job_name IS NOT NULL OR @is_host = 1) AND @purpose <> 'probe'
         CONTINUE;
     -- A session that outlasts its lock is rolling back.
     IF @state = 'alive' AND @can_see = 1
@@ -42,6 +42,11 @@ BEGIN
     ELSE IF @outcome IS NULL
         SET @outcome = CASE WHEN @is_host = 1 THEN 'running' ELSE 'missing' END;
 
+    IF @purpose = 'probe' AND @outcome = 'missing' AND @age_ms < 3000
+        CONTINUE;
+    IF @purpose = 'probe' AND @outcome = 'failed' AND @error_message LIKE N'%sqlherd probe:%'
+        EXEC herd.record_probe @stops_at_error = 1;
+
     IF @state = 'requested' AND @outcome IN ('running', 'idle', 'unknown')
     BEGIN
         IF @age_ms < 60000
@@ -56,6 +61,18 @@ BEGIN
         UPDATE herd.run SET change_no = change_no + 1 WHERE run_id = @run_id;
         UPDATE herd.worker SET gone_at = @now WHERE worker_id = @worker_id;
         COMMIT;
+    END;
+
+    IF @purpose IN ('single', 'script') AND @state = 'alive' AND @job_id IS NOT NULL
+    BEGIN
+        -- Agent writes a step's log when the step ends.
+        IF @outcome IN ('running', 'unknown') AND COALESCE(@gone_ms, 0) < 10000
+        BEGIN
+            SET @is_settling = 1;
+            CONTINUE;
+        END;
+        EXEC herd.copy_step_log @run_id = @run_id, @worker_id = @worker_id, @job_id = @job_id,
+             @error_number = @error_number OUTPUT, @error_message = @error_message OUTPUT;
     END;
 
     EXEC herd.bury @run_id = @run_id, @worker_id = @worker_id, @state = @state, @gone_ms = @gone_ms, @outcome = @outcome,

@@ -9,7 +9,7 @@ SET TRANSACTION ISOLATION LEVEL READ COMMITTED;
 
 DECLARE @run_id int, @lane int, @lock nvarchar(255), @result int = -1, @failures int = 0, @is_wanted bit;
 
-EXEC herd.register @worker_id = @worker_id, @is_supervisor = 1, @run_id = @run_id OUTPUT, @lane = @lane OUTPUT;
+EXEC herd.register @worker_id = @worker_id, @purpose = 'supervisor', @run_id = @run_id OUTPUT, @lane = @lane OUTPUT;
 SET @lock = CONCAT(N'herd.supervisor.', @run_id);
 
 WHILE @run_id IS NOT NULL

@@ -5,12 +5,13 @@ CREATE PROCEDURE herd.sweep
     @only_worker_id int = NULL
 AS
 DECLARE @worker_id int = 0, @previous int, @job_name nvarchar(128), @job_id uniqueidentifier, @is_stale bit, @state varchar(9),
-        @error_number int, @error_message nvarchar(max), @is_deleted bit;
+        @error_number int, @error_message nvarchar(max), @is_deleted bit, @purpose varchar(10);
 
 WHILE 1 = 1
 BEGIN
     SET @previous = @worker_id;
     SELECT TOP (1) @worker_id = worker_id, @job_name = job_name, @job_id = NULL, @is_deleted = 1, @error_number = NULL, @error_message = NULL,
+                   @purpose = purpose,
                    @is_stale = CASE WHEN gone_at < DATEADD(second, -10, SYSUTCDATETIME()) THEN 1 ELSE 0 END
     FROM herd.open_worker
     WHERE run_id = @run_id AND state = 'retired' AND is_lock_free = 1 AND worker_id > @previous
@@ -29,7 +30,13 @@ BEGIN
         IF @state IN ('running', 'unknown') AND @is_stale = 0
             CONTINUE;
 
-        IF @error_message IS NOT NULL
+        -- A single worker may have closed its own attempt. A script's log and error were copied when its attempt
+        -- was closed, while its secrets could still be hidden.
+        IF @purpose = 'single'
+            EXEC herd.copy_step_log @run_id = @run_id, @worker_id = @worker_id, @job_id = @job_id,
+                 @error_number = @error_number OUTPUT, @error_message = @error_message OUTPUT;
+
+        IF @error_message IS NOT NULL AND @purpose <> 'script'
         BEGIN
             BEGIN TRANSACTION;
             UPDATE herd.run SET change_no = change_no + 1 WHERE run_id = @run_id;

@@ -4,7 +4,7 @@ CREATE PROCEDURE herd.advance
     @run_id int,
     @worker_id int,
     @lane int,
-    @is_fresh bit,
+    @is_shared bit,
     @may_claim bit,
     @must_exit bit,
     @status varchar(9),
@@ -44,9 +44,12 @@ BEGIN
             EXEC herd.read_turn @run_id = @run_id, @lane = @lane, @verdict = @verdict OUTPUT, @change_no = @change_no OUTPUT, @chunk_size = @chunk_size OUTPUT;
 
         SET @task_no = NULL;
-        SET @verdict = CASE WHEN @must_exit = 1 OR @kill_status IS NOT NULL THEN 'exit' WHEN @verdict = 'run' AND @may_claim = 0 THEN 'wait' ELSE @verdict END;
+        SET @verdict = CASE WHEN @must_exit = 1 OR @kill_status IS NOT NULL THEN 'exit'
+                            WHEN @verdict = 'wait' AND @is_shared = 0 THEN 'exit'
+                            WHEN @verdict = 'run' AND @may_claim = 0 THEN 'wait'
+                            ELSE @verdict END;
         IF @verdict = 'run'
-            EXEC herd.claim @run_id = @run_id, @worker_id = @worker_id, @lane = @lane, @is_fresh = @is_fresh, @change_no = @change_no,
+            EXEC herd.claim @run_id = @run_id, @worker_id = @worker_id, @lane = @lane, @is_shared = @is_shared, @change_no = @change_no,
                  @chunk_size = @chunk_size, @task_no = @task_no OUTPUT, @attempt_no = @attempt_no OUTPUT, @verdict = @verdict OUTPUT;
 
         IF @verdict = 'exit'

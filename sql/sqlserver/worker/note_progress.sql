@@ -7,6 +7,7 @@ CREATE PROCEDURE herd.note_progress
     @row_count bigint = NULL,
     @timeout_ms int = NULL,
     @has_returned bit = 0,
+    @note nvarchar(max) = NULL,
     @job_id uniqueidentifier = NULL,
     @job_history_id int = NULL,
     @is_job_started bit = 0
@@ -25,7 +26,7 @@ BEGIN
 
         UPDATE herd.task SET change_no = @change_no WHERE run_id = @run_id AND task_no = @task_no;
         UPDATE herd.attempt
-        SET row_count = @row_count, has_returned = @has_returned, job_id = @job_id, job_history_id = @job_history_id,
+        SET row_count = @row_count, has_returned = @has_returned, note = @note, job_id = @job_id, job_history_id = @job_history_id,
             is_job_started = @is_job_started, change_no = @change_no,
             deadline_at = CASE WHEN @job_id IS NULL THEN DATEADD(millisecond, @timeout_ms, SYSUTCDATETIME()) ELSE deadline_at END
         WHERE run_id = @run_id AND task_no = @task_no AND attempt_no = @attempt_no;

@@ -1,9 +1,11 @@
 -- Runs one attempt and reports how it ended, leaving no transaction or cursor behind. It sets no
--- options, because the task would inherit them. @status stays NULL for a task with catch = false.
+-- options, because the task would inherit them. @status is NULL where a task with a session of its
+-- own came to its end, since only its host knows whether it raised errors that no CATCH saw.
 CREATE PROCEDURE herd.run_attempt
     @run_id int,
     @task_no int,
     @attempt_no int,
+    @is_shared bit,
     @status varchar(9) OUTPUT,
     @row_count bigint OUTPUT,
     @note nvarchar(4000) OUTPUT,
@@ -17,7 +19,7 @@ DECLARE @home nvarchar(128) = DB_NAME(), @go_home nvarchar(300), @is_caught bit,
         @has_locks bit, @is_job bit;
 
 SELECT @is_caught = t.is_caught, @is_repeat = t.is_repeat, @is_transaction = t.is_transaction, @has_locks = t.has_locks,
-       @is_job = (SELECT CASE WHEN w.job_name IS NULL THEN 0 ELSE 1 END FROM herd.task_work AS w WHERE w.run_id = t.run_id AND w.task_no = t.task_no),
+       @is_job = CASE WHEN t.kind = 'job' THEN 1 ELSE 0 END,
        @status = 'succeeded', @row_count = NULL, @note = NULL, @error_number = NULL, @error_message = NULL,
        @error_procedure = NULL, @error_line = NULL
 FROM herd.task AS t
@@ -60,4 +62,12 @@ END CATCH;
 
 IF @has_locks = 1
     EXEC herd.close_status_rows @run_id = @run_id, @task_no = @task_no, @status = @status, @message = @error_message;
-EXEC herd.reset_session;
+
+IF @is_shared = 1
+    EXEC herd.reset_session;
+ELSE IF @status = 'succeeded'
+BEGIN
+    SET @status = NULL;
+    EXEC herd.note_progress @run_id = @run_id, @task_no = @task_no, @attempt_no = @attempt_no, @row_count = @row_count, @note = @note,
+         @has_returned = 1;
+END;

@@ -1,5 +1,6 @@
--- One worker: claims a task, runs it, records the outcome, and repeats until it is not needed.
--- An Agent job or a connection from sqlherd calls it. Tasks inherit its options, which are SSMS's.
+-- One worker: claims a task, runs it, records the outcome, and repeats until it is not needed; or runs
+-- just the one that it was hired for. An Agent job or a connection from sqlherd calls it.
+-- Tasks inherit its options, which are SSMS's.
 CREATE PROCEDURE herd.work
     @worker_id int
 AS
@@ -10,12 +11,15 @@ SET LOCK_TIMEOUT -1;
 SET DEADLOCK_PRIORITY NORMAL;
 SET TRANSACTION ISOLATION LEVEL READ COMMITTED;
 
-DECLARE @run_id int, @lane int, @wait_while nvarchar(max), @verdict varchar(4), @is_fresh bit = 1, @may_claim bit = 1, @must_exit bit = 0,
+DECLARE @run_id int, @lane int, @wait_while nvarchar(max), @verdict varchar(4), @is_shared bit, @may_claim bit = 1, @must_exit bit = 0,
         @task_no int, @attempt_no int, @status varchar(9), @row_count bigint, @note nvarchar(max), @error_number int,
         @error_message nvarchar(max), @error_procedure nvarchar(300), @error_line int, @change_no bigint, @lock nvarchar(255),
-        @language nvarchar(128), @attempts int = 0;
+        @language nvarchar(128), @attempts int = 0, @purpose varchar(10);
 
-EXEC herd.register @worker_id = @worker_id, @is_supervisor = 0, @run_id = @run_id OUTPUT, @lane = @lane OUTPUT;
+SELECT @purpose = purpose, @is_shared = CASE WHEN purpose = 'shared' THEN 1 ELSE 0 END
+FROM herd.worker
+WHERE worker_id = @worker_id AND purpose IN ('shared', 'single');
+EXEC herd.register @worker_id = @worker_id, @purpose = @purpose, @run_id = @run_id OUTPUT, @lane = @lane OUTPUT;
 IF @run_id IS NULL
     RETURN;
 SELECT @wait_while = wait_while, @language = launcher_language FROM herd.run WHERE run_id = @run_id;
@@ -31,7 +35,7 @@ BEGIN
     ELSE IF @wait_while IS NOT NULL
         SET @may_claim = 0;
 
-    EXEC herd.advance @run_id = @run_id, @worker_id = @worker_id, @lane = @lane, @is_fresh = @is_fresh, @may_claim = @may_claim,
+    EXEC herd.advance @run_id = @run_id, @worker_id = @worker_id, @lane = @lane, @is_shared = @is_shared, @may_claim = @may_claim,
          @must_exit = @must_exit, @status = @status, @row_count = @row_count, @note = @note, @error_number = @error_number,
          @error_message = @error_message, @error_procedure = @error_procedure, @error_line = @error_line,
          @task_no = @task_no OUTPUT, @attempt_no = @attempt_no OUTPUT, @verdict = @verdict OUTPUT, @change_no = @change_no OUTPUT;
@@ -48,19 +52,18 @@ BEGIN
         CONTINUE;
     END;
 
-    SET @is_fresh = 0;
-    EXEC herd.run_attempt @run_id = @run_id, @task_no = @task_no, @attempt_no = @attempt_no,
+    EXEC herd.run_attempt @run_id = @run_id, @task_no = @task_no, @attempt_no = @attempt_no, @is_shared = @is_shared,
          @status = @status OUTPUT, @row_count = @row_count OUTPUT, @note = @note OUTPUT, @error_number = @error_number OUTPUT,
          @error_message = @error_message OUTPUT, @error_procedure = @error_procedure OUTPUT, @error_line = @error_line OUTPUT,
          @must_exit = @must_exit OUTPUT;
 
-    -- An uncaught task's outcome is its host's, and the supervisor closes it.
+    -- This outcome is its host's to give, and the supervisor closes it.
     IF @status IS NULL
         BREAK;
 
     -- What a session cannot shed between tasks must not pile up, so a fresh worker takes over now and then.
     SET @attempts += 1;
-    IF @attempts = 5000
+    IF @attempts = 5000 OR @is_shared = 0
         SET @must_exit = 1;
 END;
 

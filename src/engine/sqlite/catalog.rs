@@ -87,6 +87,14 @@ impl Catalog for Sqlite {
         Ok(None)
     }
 
+    fn definitions(&self, _database: Option<&str>, _names: &[String]) -> Result<Vec<(String, Option<String>)>> {
+        Ok(Vec::new())
+    }
+
+    fn log_database(&self) -> Result<Option<String>> {
+        Ok(None)
+    }
+
     fn usual_times(&self, plan: &str, before: Option<RunId>) -> Result<UsualTimes> {
         let (mut times, before) = (UsualTimes::new(), before.map_or(i32::MAX, |run| run.0));
         if self.log.schema()?.is_readable() {

@@ -135,6 +135,10 @@ impl Session {
         self.0.progress_handler(1000, heeds.then_some(move || killed.load(Ordering::Relaxed)))
     }
 
+    pub fn is_killed(&self) -> bool {
+        self.1.load(Ordering::Relaxed)
+    }
+
     pub fn is_in_transaction(&self) -> bool {
         !self.0.is_autocommit()
     }
@@ -182,6 +186,16 @@ impl Session {
 
     /// Runs every statement, dropping rows as they come. Gives the number that the last one changed or returned.
     pub fn execute(&self, sql: &str, bindings: &[Binding]) -> Result<i64, SqlError> {
+        self.execute_noting(sql, bindings, |_| {})
+    }
+
+    /// As [`Session::execute`], telling of each statement that is `done`.
+    pub fn execute_noting(
+        &self,
+        sql: &str,
+        bindings: &[Binding],
+        mut done: impl FnMut(&Statement),
+    ) -> Result<i64, SqlError> {
         let mut last = 0;
         self.each_statement(sql, bindings, |statement| {
             let (before, is_query) = (self.0.total_changes(), statement.readonly());
@@ -193,6 +207,7 @@ impl Session {
             } else {
                 self.0.changes() as i64
             };
+            done(statement);
             Ok(())
         })?;
         Ok(last)

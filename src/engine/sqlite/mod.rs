@@ -9,6 +9,7 @@ mod host;
 mod lock_file;
 mod log;
 mod migrate;
+mod script;
 mod state;
 mod steer;
 mod store;
@@ -106,6 +107,10 @@ impl Engine for Sqlite {
                 Err(error) => Finding::warning("schema", error.to_string(), None),
             },
         ])
+    }
+
+    fn gives_scripts_to_agent(&self, _via: Option<Via>) -> Result<bool> {
+        Ok(false)
     }
 
     fn launch(&self, spec: &RunSpec, via: Option<Via>) -> Result<(RunId, Reply)> {

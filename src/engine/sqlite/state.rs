@@ -164,12 +164,15 @@ impl<'a> Change<'a> {
         let next =
             if is_retried || (status == Status::Skipped && facts.halt.is_none()) { Status::Pending } else { status };
 
-        let (number, message) = error.map_or((None, None), |error| (error.number, Some(error.message)));
+        let message = error.as_ref().map(|error| error.message.clone());
+        let SqlError { number, file, line, .. } = error.unwrap_or_default();
         let ending: &Values = &[
             (":status", &status.word()),
             (":rows", &outcome.rows),
             (":number", &number),
             (":message", &message),
+            (":file", &file),
+            (":line", &line),
             (":note", &outcome.note),
         ];
         self.run("close_attempt", &[which, ending].concat())?;

@@ -1,5 +1,6 @@
 //! Orders for a run. They are written to the log, where its host finds them.
 
+use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use rusqlite::Connection;
@@ -9,10 +10,11 @@ use super::lock_file::LockFile;
 use super::log::{Log, query};
 use super::state::Change;
 use super::{host, store};
-use crate::engine::record::Record;
+use crate::engine::record::{self, Record};
 use crate::engine::{Reply, Retry, Steer};
 use crate::error::{Error, Result};
 use crate::model::{RunId, RunStatus, SkipReason, Status, Via};
+use crate::sql::variables::Secrets;
 
 pub fn refuse_agent(via: Option<Via>) -> Result<()> {
     match via {
@@ -34,6 +36,9 @@ pub fn refuse_rival(connection: &Connection, name: &str, run: RunId) -> Result<(
 
 /// Makes a run live, and takes its lock file unless it has a host.
 pub fn wake(change: &Change) -> Result<Option<LockFile>> {
+    let secrets = |row: &rusqlite::Row| Ok(record::script(row, "sql_text")?.map(|script| script.secret_names()));
+    let names = change.rows("pending_scripts", &[], secrets)?.into_iter().flatten().flatten();
+    Secrets::from_environment(names.collect::<BTreeSet<_>>()).map_err(Error::Usage)?;
     change.run("open_run", &[])?;
     change.settle()?;
     if change.state()?.is_active() { LockFile::take(change) } else { Ok(None) }
@@ -92,7 +97,12 @@ fn requeue(change: &Change, retry: &Retry) -> Result<usize> {
                 change.run("keep_text", &[(":task", &id.task.0)])?;
                 change.run(
                     "correct",
-                    &[(":task", &id.task.0), (":sql", &work.text()), (":batches", &store::batches(work)?)],
+                    &[
+                        (":task", &id.task.0),
+                        (":sql", &work.text()),
+                        (":kind", &work.kind().word()),
+                        (":layout", &store::layout(work)),
+                    ],
                 )?;
             }
             _ => {}

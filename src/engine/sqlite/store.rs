@@ -42,7 +42,8 @@ pub fn add(log: &Log, connection: &Connection, spec: &RunSpec) -> Result<(RunId,
             (":is_needed", &is_needed),
             (":unmet", &unmet),
             (":sql", &task.work.text()),
-            (":batches", &batches(&task.work)?),
+            (":kind", &task.work.kind().word()),
+            (":layout", &layout(&task.work)),
             (":bindings", &(!task.bindings.is_empty()).then(|| json(&task.bindings)).transpose()?),
             (":fail_if", &task.fail_if.as_deref()),
             (":batch", &repeat.and_then(|repeat| repeat.batch)),
@@ -62,11 +63,8 @@ pub fn add(log: &Log, connection: &Connection, spec: &RunSpec) -> Result<(RunId,
     Ok((run, steer::wake(&change)?))
 }
 
-pub fn batches(work: &Work) -> Result<Option<String>> {
-    match work {
-        Work::Script(script) => json(&script.batches).map(Some),
-        _ => Ok(None),
-    }
+pub fn layout(work: &Work) -> Option<String> {
+    work.script().map(|script| script.layout.json())
 }
 
 fn json(value: &impl serde::Serialize) -> Result<String> {

@@ -9,22 +9,28 @@ use rusqlite::Row;
 use super::connection::Statements;
 use super::database::Session;
 use super::log::query;
+use super::script;
 use super::state::Outcome;
 use super::worker::Crew;
-use crate::engine::record::{Record, milliseconds};
+use crate::engine::record::{self, Record, milliseconds};
 use crate::error::{Error, Result};
-use crate::model::{AttemptId, Batch, Binding, RunStatus, SqlError, Status, Value};
+use crate::model::{AttemptId, Binding, RunStatus, Script, SqlError, Status, Value};
 
 /// This many short batches in a row with one count, and a repeat is taken to be spinning.
 const SPINNING: u32 = 25;
 
 struct Task {
-    batches: Vec<Batch>,
+    sql: Sql,
     bindings: Vec<Binding>,
     fail_if: Option<String>,
     timeout: Option<Duration>,
     is_transaction: bool,
     repeat: Option<Repeat>,
+}
+
+enum Sql {
+    Batch(String),
+    Script(Script),
 }
 
 /// What is left of a repeat's limits.
@@ -49,9 +55,11 @@ impl Task {
             rows: row.maybe_int("rows_left")?,
             time: row.maybe_duration("ms_left")?,
         };
-        let whole = Batch { prelude: String::new(), sql: row.text("sql_text")?, times: 1 };
         Ok(Self {
-            batches: json(row.maybe_text("batches")?)?.unwrap_or_else(|| vec![whole]),
+            sql: match record::script(row, "sql_text")? {
+                Some(script) => Sql::Script(script),
+                None => Sql::Batch(row.text("sql_text")?),
+            },
             bindings: json(row.maybe_text("bindings")?)?.unwrap_or_default(),
             fail_if: row.maybe_text("fail_if")?,
             timeout: row.maybe_duration("timeout_ms")?,
@@ -69,6 +77,7 @@ struct Attempt<'a> {
     session: Session,
     /// The rows that are committed so far.
     rows: Option<i64>,
+    note: Option<String>,
 }
 
 /// An error here is the log's; the task's own is in the outcome.
@@ -79,10 +88,10 @@ pub fn run(crew: &Crew, log_id: &str, id: AttemptId, killed: &Arc<AtomicBool>) -
     let (ending, rows) = match Session::open(&crew.log.database, killed) {
         Err(error) => (Err(error), None),
         Ok(session) => {
-            let mut attempt = Attempt { crew, log_id, id, task: &task, session, rows: None };
+            let mut attempt = Attempt { crew, log_id, id, task: &task, session, rows: None, note: None };
             let ending = match &task.repeat {
                 Some(repeat) => attempt.repeat(repeat)?,
-                None => attempt.once(&task.bindings, |_| true).map(|_| (Status::Succeeded, None)),
+                None => attempt.once(&task.bindings, |_| true).map(|_| (Status::Succeeded, attempt.note.take())),
             };
             (ending, attempt.rows)
         }
@@ -103,10 +112,14 @@ impl Attempt<'_> {
         if self.task.is_transaction {
             self.session.begin()?;
         }
-        let mut rows = 0;
-        for batch in self.task.batches.iter().flat_map(|batch| std::iter::repeat_n(batch, batch.times as usize)) {
-            rows = self.session.execute(&batch.sql, bindings)?;
-        }
+        let rows = match &self.task.sql {
+            Sql::Batch(sql) => self.session.execute(sql, bindings)?,
+            Sql::Script(script) => {
+                let ran = script::run(&self.session, script)?;
+                self.note = ran.note;
+                ran.rows
+            }
+        };
         if !self.task.is_transaction && self.session.is_in_transaction() {
             return Err(SqlError::plain("The task left a transaction open. It has been rolled back."));
         }

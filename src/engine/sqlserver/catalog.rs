@@ -13,6 +13,8 @@ use crate::model::{RunId, Value};
 use crate::sql::name::ObjectName;
 use crate::sql::{Dialect, lexer, quote};
 
+const NAMES_A_QUERY: usize = 1000;
+
 pub fn query(name: &str) -> &'static str {
     queries::named(include_str!("../../../sql/sqlserver/queries/catalog.sql"), name)
 }
@@ -165,6 +167,26 @@ impl Catalog for SqlServer {
             .map(|row| Ok((row.text("name")?, row.maybe_text("definition")?)))
             .collect::<Result<Vec<_>>>()?;
         Ok(Some(loggers::status_rows(table.last(), &rows, &modules, procedures)))
+    }
+
+    fn definitions(&self, database: Option<&str>, names: &[String]) -> Result<Vec<(String, Option<String>)>> {
+        let mut found = Vec::new();
+        for names in names.chunks(NAMES_A_QUERY) {
+            let list = names.iter().map(|name| quote::pieces(name)).collect::<Vec<_>>().join(", ");
+            match self.results_in(&lexer::substitute(query("named_definitions"), &[("herd_names", &list)]), database) {
+                Ok([rows]) => {
+                    found.extend(rows.iter().map(|row| Ok((row.text("name")?, row.maybe_text("definition")?))))
+                }
+                // A database that cannot be opened yet is for its task to report.
+                Err(Error::Server(_)) => {}
+                Err(error) => return Err(error),
+            }
+        }
+        found.into_iter().collect()
+    }
+
+    fn log_database(&self) -> Result<Option<String>> {
+        self.pool.row(log_query("version"), &[])?.maybe_text("database_name")
     }
 
     fn usual_times(&self, plan: &str, before: Option<RunId>) -> Result<UsualTimes> {

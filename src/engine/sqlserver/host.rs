@@ -1,22 +1,25 @@
 //! Hosts a run on this program's connections: one for each worker, and one that holds the
 //! supervisor's lock as the sign that the run has a host.
 
-use std::collections::{HashMap, HashSet};
-
+use std::collections::{HashMap, HashSet, VecDeque};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError, mpsc};
+use std::time::{Duration, Instant};
 
-use tiberius::error::Error as Tds;
 use tokio::task::JoinHandle;
 
+use super::AGENT_REFUSED;
+use super::messages::{self, Listener};
 use super::pool::Pool;
-use super::session::{Call, Patience, Session, server_error};
-use super::{AGENT_REFUSED, log_query};
-use crate::connect;
+use super::script::Framed;
+use super::session::{Call, Patience, Session};
+use super::worker::{self, Ending, Event};
 use crate::engine::feed;
 use crate::engine::record::Record;
 use crate::error::{Error, Result};
 use crate::model::{RunId, SqlError};
-use crate::sql::lexer;
+
+/// The first wait for a closed connection's lock to come free. It doubles, up to the usual interval.
+const FIRST_WAIT: Duration = Duration::from_millis(10);
 
 #[derive(Clone)]
 pub struct Hosts {
@@ -51,16 +54,18 @@ impl Hosts {
     /// The caller has [`Hosts::hold`].
     pub fn start(&self, run: RunId) -> Result<()> {
         if !self.runs().contains(&run) {
-            let (exits, exited) = mpsc::channel();
-            let control = Some((self.pool.take()?, false));
+            messages::start_collecting();
+            let (sender, inbox) = mpsc::channel();
             let host = Host {
                 hosts: self.clone(),
                 run,
-                control,
+                control: Some((self.pool.take()?, false)),
                 workers: HashMap::new(),
-                exits,
-                exited,
-                unreported: Vec::new(),
+                sender,
+                inbox,
+                events: VecDeque::new(),
+                wait: feed::INTERVAL,
+                due: Instant::now(),
             };
             self.runs().insert(run);
             std::thread::spawn(move || host.serve());
@@ -69,11 +74,10 @@ impl Hosts {
     }
 }
 
-/// How a worker's connection ended.
-struct Exit {
-    worker: i32,
-    outcome: &'static str,
-    error: Option<SqlError>,
+struct Worker {
+    /// Until it ends or is closed.
+    task: Option<JoinHandle<()>>,
+    listener: Listener,
 }
 
 struct Host {
@@ -81,11 +85,15 @@ struct Host {
     run: RunId,
     /// Its own connection, and whether that has the supervisor's lock.
     control: Option<(Session, bool)>,
-    /// Every worker that it has opened, since an id is used once; with its task while that lives.
-    workers: HashMap<i32, Option<JoinHandle<()>>>,
-    exits: mpsc::Sender<Exit>,
-    exited: mpsc::Receiver<Exit>,
-    unreported: Vec<Exit>,
+    /// Each worker from its opening until its exit is in the log.
+    workers: HashMap<i32, Worker>,
+    sender: mpsc::Sender<Event>,
+    inbox: mpsc::Receiver<Event>,
+    /// Those that are not yet in the log.
+    events: VecDeque<Event>,
+    /// How long after a round of supervision the next is `due`.
+    wait: Duration,
+    due: Instant,
 }
 
 impl Host {
@@ -94,95 +102,154 @@ impl Host {
         loop {
             if !self.round() {
                 let _nobody_wakes_it = hosts.hold();
+                self.due = Instant::now();
                 if !self.round() {
-                    self.workers.values().flatten().for_each(JoinHandle::abort);
+                    self.workers.values().filter_map(|worker| worker.task.as_ref()).for_each(JoinHandle::abort);
                     self.control = None;
                     hosts.runs().remove(&self.run);
                     return;
                 }
             }
-            self.unreported.extend(self.exited.recv_timeout(feed::INTERVAL));
+            self.events.extend(self.inbox.recv_timeout(self.due.saturating_duration_since(Instant::now())));
         }
     }
 
     /// Whether the run may still need this host. After a lost connection it may.
     fn round(&mut self) -> bool {
         let pool = self.hosts.pool.clone();
-        self.unreported.extend(self.exited.try_iter());
+        self.events.extend(self.inbox.try_iter());
 
         let control = self.control.take().map_or_else(|| pool.take().map(|session| (session, false)), Ok);
-        let Ok((mut session, mut has_lock)) = control else { return true };
-        match pool.runtime.block_on(Patience::Poll.bound(self.supervise(&mut session, &mut has_lock))) {
-            Ok(is_needed) => {
-                self.control = Some((session, has_lock));
-                is_needed
+        let served = control.and_then(|(mut session, mut has_lock)| {
+            let is_needed = pool.runtime.block_on(Patience::Poll.bound(self.serve_on(&mut session, &mut has_lock)))?;
+            self.control = Some((session, has_lock));
+            Ok(is_needed)
+        });
+        served.unwrap_or_else(|_| {
+            // A script that has ended must not keep its locks for as long as the log cannot be written.
+            for event in &mut self.events {
+                if let Event::Exit { session, .. } = event {
+                    *session = None;
+                }
             }
-            Err(_) => true,
-        }
+            self.due = Instant::now() + feed::INTERVAL;
+            true
+        })
     }
 
-    async fn supervise(&mut self, session: &mut Session, has_lock: &mut bool) -> Result<bool> {
-        while let Some(Exit { worker, outcome, error }) = self.unreported.last() {
-            let report = Call::new("herd.report_exit")
-                .with("@run_id", self.run.0)
-                .with("@worker_id", *worker)
-                .with("@outcome", *outcome);
-            let (number, message) = error.clone().map_or((None, None), |error| (error.number, Some(error.message)));
-            session.call(&report.maybe("@error_number", number).maybe("@error_message", message)).await?;
-            self.workers.insert(*worker, None);
-            self.unreported.pop();
+    async fn serve_on(&mut self, session: &mut Session, has_lock: &mut bool) -> Result<bool> {
+        while let Some(event) = self.events.pop_front() {
+            self.record(session, event).await?;
         }
+        if Instant::now() < self.due {
+            return Ok(true);
+        }
+        let is_needed = self.supervise(session, has_lock).await?;
+        self.wait = feed::INTERVAL.min(self.wait * 2);
+        self.due = Instant::now() + self.wait;
+        Ok(is_needed)
+    }
 
+    /// A claim that fails is not tried again, since it may have been made. Its worker then exits without its script.
+    async fn record(&mut self, control: &mut Session, event: Event) -> Result<()> {
+        match event {
+            Event::Ready { worker, session_id, is_claimed } => {
+                let begin = Call::new("herd.begin_script").with("@worker_id", worker).with("@session_id", session_id);
+                _ = is_claimed.send(control.call(&begin.out("@is_claimed")).await?.output("@is_claimed") == 1);
+            }
+            Event::Exit { worker, ref ending, .. } => {
+                let report = report_of(ending).with("@run_id", self.run.0).with("@worker_id", worker);
+                // It stays queued until it is in the log, even if this request is given up.
+                self.events.push_front(event);
+                self.keep_messages(control, worker).await?;
+                control.call(&report).await?;
+                self.events.pop_front();
+                self.workers.remove(&worker);
+                (self.wait, self.due) = (FIRST_WAIT, self.due.min(Instant::now() + FIRST_WAIT));
+            }
+        }
+        Ok(())
+    }
+
+    async fn keep_messages(&self, control: &mut Session, worker: i32) -> Result<()> {
+        let Some(Worker { listener, .. }) = self.workers.get(&worker) else { return Ok(()) };
+        let Some(messages) = listener.take_news() else { return Ok(()) };
+        let keep = Call::new("herd.keep_messages").with("@run_id", self.run.0).with("@worker_id", worker);
+        control.call(&keep.with("@messages", messages.0)).await.map(drop).inspect_err(|_| listener.keep_news())
+    }
+
+    async fn supervise(&mut self, control: &mut Session, has_lock: &mut bool) -> Result<bool> {
+        for &worker in self.workers.keys() {
+            self.keep_messages(control, worker).await?;
+        }
         let attend = Call::new("herd.attend")
             .with("@run_id", self.run.0)
             .with("@is_host", true)
             .with("@keeps_lock", !*has_lock)
             .out("@has_lock");
-        match session.call(&attend).await {
+        match control.call(&attend).await {
             Err(Error::Server(error)) if error.number == Some(AGENT_REFUSED) && *has_lock => {}
             answer => *has_lock = answer?.output("@has_lock") == 1,
         }
-        let mut duties = session.call(&Call::new("herd.read_duties").with("@run_id", self.run.0)).await?.rows;
+        let mut duties = control.call(&Call::new("herd.read_duties").with("@run_id", self.run.0)).await?.rows;
         let needs_host = duties.pop().map_or(Ok(false), |row| row.flag("needs_host"))?;
         for duty in &duties {
             let worker = duty.number("worker_id")?;
             if duty.flag("is_killed")? {
                 self.close(worker);
             } else if *has_lock && !self.workers.contains_key(&worker) {
-                let task =
-                    self.hosts.pool.runtime.spawn(work(self.hosts.pool.server.clone(), worker, self.exits.clone()));
-                self.workers.insert(worker, Some(task));
+                self.open(control, worker, &duty.text("purpose")?).await?;
+                self.wait = feed::INTERVAL;
             }
         }
         Ok(needs_host)
     }
 
-    /// Closing its connection is a kill that needs no permission.
+    async fn open(&mut self, control: &mut Session, worker: i32, purpose: &str) -> Result<()> {
+        let (pool, host, listener) = (&self.hosts.pool, self.sender.clone(), Listener::default());
+        let (server, heard) = (pool.server.clone(), listener.clone());
+        let task = if purpose == "script" {
+            let answer = control.call(&Call::new("herd.read_script").with("@worker_id", worker)).await?;
+            let framed = answer.rows.first().map(Framed::read).transpose().map(Option::flatten);
+            pool.runtime.spawn(async move {
+                _ = host.send(match framed {
+                    Ok(Some(framed)) => framed.run(&server, worker, heard, &host).await,
+                    Ok(None) => Event::Exit { worker, ending: Ending::Quiet, session: None },
+                    Err(error) => Event::Exit { worker, ending: Ending::cut(&error), session: None },
+                });
+            })
+        } else {
+            let heard = (purpose == "single").then_some(heard);
+            pool.runtime.spawn(async move { _ = host.send(worker::work(&server, worker, heard).await) })
+        };
+        self.workers.insert(worker, Worker { task: Some(task), listener });
+        Ok(())
+    }
+
+    /// Closing its connection is a kill that needs no permission. A worker that has ended keeps its own outcome.
     fn close(&mut self, worker: i32) {
-        if let Some(task) = self.workers.get_mut(&worker).and_then(Option::take) {
+        let running = self.workers.get_mut(&worker).and_then(|known| known.task.take_if(|task| !task.is_finished()));
+        if let Some(task) = running {
             task.abort();
-            self.unreported.push(Exit {
-                worker,
-                outcome: "cancelled",
-                error: Some(SqlError::plain("The program that hosted it closed its connection.")),
-            });
+            let ending = Ending::Cut("The program that hosted it closed its connection.".into());
+            _ = self.sender.send(Event::Exit { worker, ending, session: None });
         }
     }
 }
 
-async fn work(server: connect::Server, worker: i32, exits: mpsc::Sender<Exit>) {
-    let sql = lexer::substitute(log_query("work"), &[("herd_worker_id", &worker.to_string())]);
-    let (outcome, error) = match connect::open(&server, "sqlherd worker").await {
-        Ok(client) => match Session(client).drain(&sql).await {
-            Ok(()) => ("succeeded", None),
-            Err(Tds::Server(token)) => ("failed", Some(server_error(&token))),
-            Err(lost) => ("cancelled", Some(SqlError::plain(sentence(&lost.into())))),
-        },
-        Err(error) => ("cancelled", Some(SqlError::plain(sentence(&error)))),
-    };
-    _ = exits.send(Exit { worker, outcome, error });
-}
-
-fn sentence(error: &Error) -> String {
-    format!("Its host says: {error}")
+fn report_of(ending: &Ending) -> Call {
+    let report = |outcome| Call::new("herd.report_exit").with("@outcome", outcome);
+    match ending {
+        Ending::Quiet => report("succeeded"),
+        Ending::Returned { rows, note } => {
+            report("succeeded").with("@has_returned", true).maybe("@row_count", *rows).maybe("@note", note.clone())
+        }
+        Ending::Failed(SqlError { number, message, procedure, file, line }) => report("failed")
+            .maybe("@error_number", *number)
+            .with("@error_message", message.clone())
+            .maybe("@error_procedure", procedure.clone())
+            .maybe("@error_file", file.clone())
+            .maybe("@error_line", *line),
+        Ending::Cut(why) => report("cancelled").with("@error_message", why.clone()),
+    }
 }

@@ -8,13 +8,16 @@ mod classic_jobs;
 mod doctor;
 mod host;
 mod loggers;
+mod messages;
 mod pool;
 mod render;
 pub mod schema;
+mod script;
 mod session;
 mod steer;
 mod store;
 mod values;
+mod worker;
 
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
@@ -141,6 +144,19 @@ impl Engine for SqlServer {
 
     fn doctor(&self, workers: u32) -> Result<Vec<Finding>> {
         self.examine(workers)
+    }
+
+    fn gives_scripts_to_agent(&self, via: Option<Via>) -> Result<bool> {
+        let is_agent = if via.is_some() { via == Some(Via::Agent) } else { self.agent_obstacle()?.is_none() };
+        if is_agent
+            && self.schema()? == Schema::Current
+            && self.pool.row(log_query("agent_verdict"), &[])?.flag("goes_on")?
+        {
+            return Err(Error::usage(
+                "this server's Agent goes on after a batch that fails, so scripts need `--via direct`",
+            ));
+        }
+        Ok(is_agent)
     }
 
     fn launch(&self, spec: &RunSpec, via: Option<Via>) -> Result<(RunId, Reply)> {

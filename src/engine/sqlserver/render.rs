@@ -1,38 +1,44 @@
 //! Writes a task as the T-SQL that `herd.run_sql` runs.
 
-use crate::model::{Batch, Binding, TaskSpec, Value, Work};
+use crate::model::{Binding, TaskSpec, Value, Work};
 use crate::sql::quote::{self, Quoted};
-use crate::sql::{Dialect, lexer, shape};
+use crate::sql::{Dialect, agent_step, lexer, shape};
 use crate::text;
 
-/// The batch to run, and the script as it was written if that differs.
-pub fn work(work: &Work) -> (Option<String>, Option<String>) {
+/// A task's work in the columns of `herd.task_work` that have these names.
+#[derive(Debug, Clone, Default)]
+pub struct WorkTexts {
+    pub sql_text: Option<String>,
+    pub script_text: Option<String>,
+    pub layout: Option<String>,
+    pub agent_obstacle: Option<String>,
+}
+
+pub fn work(work: &Work) -> WorkTexts {
     match work {
-        Work::Sql(sql) | Work::Call(sql) => (Some(sql.to_string()), None),
-        Work::Script(script) => (Some(script.batches.iter().map(batch).collect()), Some(script.source.clone())),
-        Work::Job(_) => (None, None),
+        Work::Sql(sql) | Work::Call(sql) => WorkTexts { sql_text: Some(sql.to_string()), ..WorkTexts::default() },
+        Work::Script(script) => {
+            let (step, agent_obstacle) = match agent_step::write(script) {
+                Ok(step) => (step, None),
+                Err(why) => (format!("{OBSTRUCTED}\nGO\n"), Some(why)),
+            };
+            let (script_text, layout) = (Some(script.text.clone()), Some(script.layout.json()));
+            WorkTexts { sql_text: Some(step), script_text, layout, agent_obstacle }
+        }
+        Work::Job(_) => WorkTexts::default(),
     }
 }
 
-/// A statement that runs `sql` in a scope of its own, so that its `USE` and `SET` end with it.
-fn scoped(sql: &str) -> String {
-    format!("EXEC ({});\n", quote::pieces(sql))
-}
-
-fn batch(batch: &Batch) -> String {
-    let once = scoped(&batch.sql);
-    let all = match batch.times {
-        1 => once,
-        times => format!("DECLARE @done int = 0; WHILE @done < {times} BEGIN {once} SET @done += 1; END;"),
-    };
-    if batch.prelude.is_empty() && batch.times == 1 { all } else { scoped(&format!("{}{all}", batch.prelude)) }
-}
+/// The step of a script that Agent cannot run, should a job ever be made for it.
+const OBSTRUCTED: &str = "THROW 50000, N'This script needs --via direct.', 1;";
 
 /// A query of the user's or ours, run in another database or at least in a scope of its own.
 pub fn in_database(sql: &str, database: Option<&str>) -> Result<String, String> {
-    let prelude =
-        database.map(|name| Quoted::new(name, Dialect::TSql).map(|name| format!("USE {name}; "))).transpose()?;
-    Ok(batch(&Batch { prelude: prelude.unwrap_or_default(), sql: sql.to_owned(), times: 1 }))
+    let scoped = |sql: &str| format!("EXEC ({});\n", quote::pieces(sql));
+    Ok(match database {
+        Some(name) => scoped(&format!("USE {}; {}", Quoted::new(name, Dialect::TSql)?, scoped(sql))),
+        None => scoped(sql),
+    })
 }
 
 /// The batch that calls `@herd_sql` with its parameters and sets `@herd_rows`, if the task has parameters.

@@ -36,13 +36,16 @@ macro_rules! objects {
 const OBJECTS: &[Object] = objects! {
     tables: schema_version run task task_work task_lock held_lock gate gate_member gate_waiter worker attempt receipt
         task_secret secret agent_probe;
-    views: run_access session_access open_worker busy_attempt run_summary status_log;
-    state: refuse steady_run check_run admit settle open_run read_turn claim open_gates skip_dependents recount_gates request_kill halt close_attempt suspend;
+    views: run_access session_access open_worker busy_attempt run_summary status_log promised_task agent_verdict;
+    state: refuse steady_run check_run admit forget_secrets settle prepare_scripts open_run read_turn find_task claim
+        record_probe open_gates skip_dependents recount_gates request_kill halt close_attempt suspend;
     worker: register absorb_conflict advance await_change ask_wait_while note_progress on_status_rows read_status_rows
         close_status_rows reset_session run_sql run_batch rest run_repeat run_attempt rehearse work;
-    agent: own_job launch_job read_activity read_history read_job stop_job delete_job run_job list_orphans;
-    supervisor: abandon kill_worker deliver_kills bury reap sweep hire staff tend wants_supervisor supervise wake;
-    program: attend report_exit load_tasks retry_tasks skip_tasks read_changes read_duties;
+    script: frame_script begin_script end_script fail_probe;
+    agent: own_job launch_job copy_step_log read_activity read_history read_job stop_job delete_job run_job list_orphans;
+    supervisor: abandon kill_worker deliver_kills locate_error bury reap sweep choose_purpose launch_worker hire
+        staff tend wants_supervisor supervise wake;
+    program: attend report_exit load_tasks retry_tasks skip_tasks read_changes read_duties read_script keep_messages;
     api: create_run add_task add_need copy_run start_run wait_run pause_run resume_run stop_run resize_run kill_attempt prune_run;
 };
 
@@ -55,13 +58,19 @@ impl Object {
         self.folder == "tables"
     }
 
-    /// What each role may do with it. The other procedures are reached only through those that may be called.
+    /// Whether `herd_operator` may call it. The other procedures are reached only through these.
+    fn is_entry(&self) -> bool {
+        matches!(self.folder, "api" | "program")
+            || matches!(self.name, "work" | "supervise" | "list_orphans" | "begin_script" | "end_script" | "fail_probe")
+    }
+
+    /// What each role may do with it.
     fn grant(&self) -> Option<String> {
-        let (right, roles) = match (self.folder, self.name) {
+        let (right, roles) = match (self.kind(), self.name) {
             (_, "secret") => return None,
-            ("tables" | "views", _) | (_, "own_job") => ("SELECT", "herd_watcher, herd_operator"),
+            ("TABLE" | "VIEW", _) => ("SELECT", "herd_watcher, herd_operator"),
             (_, "read_changes") => ("EXECUTE", "herd_watcher, herd_operator"),
-            ("api" | "program", _) | (_, "work" | "supervise" | "list_orphans") => ("EXECUTE", "herd_operator"),
+            _ if self.is_entry() => ("EXECUTE", "herd_operator"),
             _ => return None,
         };
         let condition = if self.folder == "agent" { "IF @has_msdb = 1 " } else { "" };
@@ -71,10 +80,11 @@ impl Object {
     /// The statement that adds it to the install script's `@modules`.
     fn listing(&self, turn: usize) -> String {
         format!(
-            "INSERT @modules (turn, name, kind, needs_msdb, definition) VALUES ({turn}, N'{}', N'{}', {}, {});\n",
+            "INSERT @modules (turn, name, kind, needs_msdb, is_entry, definition) VALUES ({turn}, N'{}', N'{}', {}, {}, {});\n",
             self.name,
             self.kind(),
             u8::from(self.folder == "agent"),
+            u8::from(self.is_entry()),
             quote::pieces(self.sql.trim_end()),
         )
     }

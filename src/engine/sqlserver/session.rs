@@ -170,6 +170,7 @@ pub fn server_error(token: &tiberius::error::TokenError) -> SqlError {
         number: Some(token.code() as i32),
         message: token.message().to_owned(),
         procedure: Some(token.procedure().to_owned()).filter(|name| !name.is_empty()),
+        file: None,
         line: Some(token.line() as i32).filter(|&line| line > 0),
     }
 }

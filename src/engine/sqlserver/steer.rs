@@ -1,14 +1,17 @@
 //! Launching a run and giving it orders, with the choice of host that waking it needs.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use tiberius::IntoRow;
 
-use super::session::{Answer, Call};
+use super::session::{Answer, Call, Session};
 use super::{AGENT_REFUSED, SqlServer, log_query, render, server_query, store};
+use crate::engine::record::Record;
 use crate::engine::{Engine, Reply, Retry, Steer};
 use crate::error::{Error, Result};
-use crate::model::{AttemptId, RunId, RunSpec, Via};
+use crate::model::{AttemptId, RunId, RunSpec, Via, Work};
+use crate::sql::effects;
+use crate::sql::variables::Secrets;
 
 /// What `herd.wake` raises when it has paused a run that Agent would not take.
 const NOT_WOKEN: i32 = 51001;
@@ -25,9 +28,7 @@ impl SqlServer {
 
     pub(super) fn store_and_start(&self, spec: &RunSpec, via: Option<Via>) -> Result<(RunId, Reply)> {
         let run = RunId(self.log()?.call(&store::create(spec))?.output("@run_id"));
-        let start = |via: Via| {
-            self.pool.call(&Call::new("herd.start_run").with("@run_id", run.0).with("@via", via.word())).map(drop)
-        };
+        let start = |via: Via| self.open_with("herd.start_run", run, via);
         let started = self
             .pool
             .change(async |session| store::load(session, run, spec).await)
@@ -94,7 +95,7 @@ impl SqlServer {
     pub(super) fn give(&self, run: RunId, order: &Steer) -> Result<Reply> {
         let on_run = |procedure| Call::new(procedure).with("@run_id", run.0);
         let done = |call: Call| self.call_that_may_stop_jobs(&call).map(|_| Reply::default());
-        let resume = |via: Via| self.pool.call(&on_run("herd.resume_run").with("@via", via.word())).map(drop);
+        let resume = |via: Via| self.open_with("herd.resume_run", run, via);
         match order {
             Steer::Kill(attempts) => {
                 let kill = |id: &AttemptId| {
@@ -107,22 +108,27 @@ impl SqlServer {
                 Ok(Reply { tasks: attempts.iter().map(kill).sum::<Result<_>>()?, notice: None })
             }
             Steer::Retry(Retry { tasks, correction, via }) => {
-                let (sql_text, script_text) = correction.as_ref().map(render::work).unwrap_or_default();
-                let corrected = correction.as_ref().and(tasks.first()).map(|id| id.task.0);
-                let call = on_run("herd.retry_tasks")
-                    .maybe("@task_no", corrected)
-                    .maybe("@sql_text", sql_text)
-                    .maybe("@script_text", script_text);
+                let call = match (correction, tasks.first()) {
+                    (Some(work), Some(id)) => {
+                        with_correction(on_run("herd.retry_tasks").with("@task_no", id.task.0), work)
+                    }
+                    _ => on_run("herd.retry_tasks"),
+                };
                 // Agent is asked only once tasks are queued, so after its refusal they all are.
                 let mut count = tasks.len() as u32;
-                let retry =
-                    |via: Via| self.on_choice(tasks, call.with("@via", via.word())).map(|queued| count = queued);
+                let retry = |via: Via| {
+                    let secrets = self.secrets_to_keep(run, via, tasks)?;
+                    self.on_choice(tasks, &secrets, call.with("@via", via.word())).map(|queued| count = queued)
+                };
                 let notice = self.wake(run, *via, self.run(run)?.via, retry, resume)?;
                 Ok(Reply { tasks: count, notice })
             }
             Steer::Skip(tasks) => {
                 let tasks: Vec<_> = tasks.iter().map(|&task| AttemptId { task, number: 0 }).collect();
-                Ok(Reply { tasks: self.on_choice(&tasks, on_run("herd.skip_tasks"))?, notice: None })
+                Ok(Reply {
+                    tasks: self.on_choice(&tasks, &Secrets::default(), on_run("herd.skip_tasks"))?,
+                    notice: None,
+                })
             }
             Steer::Resume(via) => {
                 Ok(Reply { tasks: 0, notice: self.wake(run, *via, self.run(run)?.via, resume, resume)? })
@@ -134,6 +140,29 @@ impl SqlServer {
         }
     }
 
+    /// Calls a procedure that makes a run live on this host.
+    fn open_with(&self, procedure: &'static str, run: RunId, via: Via) -> Result<()> {
+        let secrets = self.secrets_to_keep(run, via, &[])?;
+        let call = Call::new(procedure).with("@run_id", run.0).with("@via", via.word());
+        self.pool.change(async |session| call_with_secrets(session, &secrets, &call).await.map(drop))
+    }
+
+    /// Reads from the environment what the pending and the `retried` scripts take from it. Only Agent
+    /// needs those kept, and may still have what a pending script was launched with.
+    fn secrets_to_keep(&self, run: RunId, via: Via, retried: &[AttemptId]) -> Result<Secrets> {
+        let (retried, mut names): (BTreeSet<_>, BTreeSet<_>) =
+            (retried.iter().map(|id| id.task.0).collect(), BTreeSet::new());
+        for row in self.log()?.rows(log_query("secret_names"), &[&run.0])? {
+            let name = row.text("name")?;
+            let is_optional = || via == Via::Agent && Secrets::from_environment([name.clone()]).is_err();
+            if retried.contains(&row.number("task_no")?) || (row.flag("is_pending")? && !is_optional()) {
+                names.insert(name);
+            }
+        }
+        let secrets = Secrets::from_environment(names).map_err(Error::Usage)?;
+        Ok(if via == Via::Agent { secrets } else { Secrets::default() })
+    }
+
     /// `None` if Agent said that a job had already stopped, which comes after the order is committed.
     fn call_that_may_stop_jobs(&self, call: &Call) -> Result<Option<Answer>> {
         match self.log()?.call(call) {
@@ -143,13 +172,37 @@ impl SqlServer {
     }
 
     /// Calls a procedure that reads `#herd_choice`, and gives its `@count`.
-    fn on_choice(&self, tasks: &[AttemptId], call: Call) -> Result<u32> {
+    fn on_choice(&self, tasks: &[AttemptId], secrets: &Secrets, call: Call) -> Result<u32> {
         let (call, choice) =
             (call.out("@count"), tasks.iter().map(|id| (id.task.0, id.number)).collect::<BTreeMap<_, _>>());
         self.log()?.change(async |session| {
             session.batch(log_query("stage_choice")).await?;
             session.load("#herd_choice", choice.iter().map(|(&task, &number)| (task, number).into_row())).await?;
-            Ok(session.call(&call).await?.output("@count") as u32)
+            Ok(call_with_secrets(session, secrets, &call).await?.output("@count") as u32)
         })
     }
+}
+
+fn with_correction(call: Call, work: &Work) -> Call {
+    let render::WorkTexts { sql_text, script_text, layout, agent_obstacle } = render::work(work);
+    call.with("@kind", work.kind().word())
+        .with("@has_own_session", effects::is_unshareable(work))
+        .maybe("@sql_text", sql_text)
+        .maybe("@script_text", script_text)
+        .maybe("@layout", layout)
+        .maybe("@agent_obstacle", agent_obstacle)
+}
+
+/// The procedure keeps the secrets in the transaction that makes the run live, so none outlasts a start that fails.
+async fn call_with_secrets(session: &mut Session, secrets: &Secrets, call: &Call) -> Result<Answer> {
+    if secrets.pairs().is_empty() {
+        return session.call(call).await;
+    }
+    session.batch(log_query("stage_secrets")).await?;
+    for (name, value) in secrets.pairs() {
+        session.results(log_query("stage_secret"), &[name, value]).await?;
+    }
+    let answer = session.call(call).await?;
+    session.batch(log_query("unstage_secrets")).await?;
+    Ok(answer)
 }

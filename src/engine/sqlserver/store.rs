@@ -1,6 +1,6 @@
 //! Stores a run as a draft, which nobody sees or runs until it is started.
 
-use tiberius::{ColumnData, IntoRow, IntoSql, TokenRow};
+use tiberius::{ColumnData, IntoRow, IntoSql, ToSql, TokenRow};
 
 use super::session::{Call, Session};
 use super::{log_query, render};
@@ -11,6 +11,8 @@ use crate::model::{RunId, RunSpec, TaskNo, TaskSpec, Work};
 /// Each load is one statement on each table, and these keep it well short of escalating its locks.
 const TASKS_A_LOAD: usize = 1000;
 const LINKS_A_LOAD: usize = 2000;
+/// tiberius loads at most 65,535 bytes of UTF-16 in bulk. Longer texts follow as parameters.
+const BULK_TEXT_BYTES: usize = 32_000;
 
 pub fn create(spec: &RunSpec) -> Call {
     Call::new("herd.create_run")
@@ -26,13 +28,7 @@ pub fn create(spec: &RunSpec) -> Call {
 
 pub async fn load(session: &mut Session, run: RunId, spec: &RunSpec) -> Result<()> {
     let standings = spec.needs.standings(spec.tasks.len());
-    let mut tasks = spec
-        .tasks
-        .iter()
-        .zip(standings)
-        .enumerate()
-        .map(|(index, (task, standing))| task_row(TaskNo::at(index), task, standing))
-        .peekable();
+    let mut tasks = spec.tasks.iter().zip(standings).enumerate().peekable();
     let link = |kind: &'static str, gate: Option<i32>, number: i32, lock: Option<String>, row: Option<String>| {
         (kind, gate, number, lock, row).into_row()
     };
@@ -45,11 +41,27 @@ pub async fn load(session: &mut Session, run: RunId, spec: &RunSpec) -> Result<(
     let locks = (1..)
         .zip(&spec.tasks)
         .flat_map(|(task_no, task)| locks(task).map(move |(name, row)| link("lock", None, task_no, Some(name), row)));
-    let mut links = gates.chain(sides).chain(locks).peekable();
+    let secrets = (1..).zip(&spec.tasks).flat_map(|(task_no, task)| {
+        let names = task.work.script().map(|script| script.secret_names()).unwrap_or_default();
+        names.into_iter().map(move |name| link("secret", None, task_no, Some(name), None))
+    });
+    let mut links = gates.chain(sides).chain(locks).chain(secrets).peekable();
 
     session.batch(log_query("stage_tasks")).await?;
     while tasks.peek().is_some() || links.peek().is_some() {
-        session.load("#herd_task", tasks.by_ref().take(TASKS_A_LOAD)).await?;
+        let mut long = Vec::new();
+        let rows = tasks.by_ref().take(TASKS_A_LOAD).map(|(index, (task, standing))| {
+            let short = short_texts(task);
+            long.extend(short.is_none().then_some((TaskNo::at(index), task)));
+            task_row(TaskNo::at(index), task, standing, short.unwrap_or_default())
+        });
+        session.load("#herd_task", rows).await?;
+        for (no, task) in long {
+            // tiberius sends a NULL with no type, so an empty text stands for one.
+            let texts = texts(task).map(Option::unwrap_or_default);
+            let values: Vec<&dyn ToSql> = [&no.0 as _].into_iter().chain(texts.iter().map(|text| text as _)).collect();
+            session.results(log_query("stage_long_texts"), &values).await?;
+        }
         session.load("#herd_link", links.by_ref().take(LINKS_A_LOAD)).await?;
         session.call(&Call::new("herd.load_tasks").with("@run_id", run.0)).await?;
     }
@@ -66,11 +78,24 @@ fn locks(task: &TaskSpec) -> impl Iterator<Item = (String, Option<String>)> + '_
     task.lock.iter().map(|lock| (format!("lock {lock}"), None)).chain(rows)
 }
 
+/// The columns that may be long, in the order of `stage_long_texts`.
+type Texts = [Option<String>; 6];
+
+fn texts(task: &TaskSpec) -> Texts {
+    let render::WorkTexts { sql_text, script_text, layout, agent_obstacle } = render::work(&task.work);
+    [sql_text, script_text, layout, agent_obstacle, render::binding(task), task.fail_if.as_deref().map(render::check)]
+}
+
+fn short_texts(task: &TaskSpec) -> Option<Texts> {
+    let is_short = |text: &str| text.len() <= BULK_TEXT_BYTES;
+    is_short(task.work.text()).then(|| texts(task)).filter(|texts| texts.iter().flatten().all(|text| is_short(text)))
+}
+
 /// The columns of `#herd_task`, in order.
-fn task_row(no: TaskNo, task: &TaskSpec, (is_needed, unmet): (bool, i32)) -> TokenRow<'static> {
+fn task_row(no: TaskNo, task: &TaskSpec, (is_needed, unmet): (bool, i32), texts: Texts) -> TokenRow<'static> {
     let (policy, repeat) = (&task.policy, task.policy.repeat.as_ref());
-    let (sql_text, script_text) = render::work(&task.work);
-    let columns: [ColumnData<'static>; 24] = [
+    let [sql_text, script_text, layout, agent_obstacle, binding, check_sql] = texts;
+    let columns: [ColumnData<'static>; 28] = [
         no.0.into_sql(),
         task.name.clone().into_sql(),
         (task.position as i32).into_sql(),
@@ -86,8 +111,8 @@ fn task_row(no: TaskNo, task: &TaskSpec, (is_needed, unmet): (bool, i32)) -> Tok
         matches!(task.work, Work::Job(_)).then(|| task.work.text().to_owned()).into_sql(),
         sql_text.into_sql(),
         script_text.into_sql(),
-        render::binding(task).into_sql(),
-        task.fail_if.as_deref().map(render::check).into_sql(),
+        binding.into_sql(),
+        check_sql.into_sql(),
         task.database.clone().into_sql(),
         task.is_range.into_sql(),
         repeat.and_then(|repeat| repeat.batch).into_sql(),
@@ -95,6 +120,10 @@ fn task_row(no: TaskNo, task: &TaskSpec, (is_needed, unmet): (bool, i32)) -> Tok
         repeat.map(|repeat| milliseconds(repeat.pause)).into_sql(),
         repeat.and_then(|repeat| repeat.max_rows).into_sql(),
         repeat.and_then(|repeat| repeat.max_time).map(milliseconds).into_sql(),
+        task.work.kind().word().into_sql(),
+        task.has_own_session.into_sql(),
+        layout.into_sql(),
+        agent_obstacle.into_sql(),
     ];
     let mut row = TokenRow::with_capacity(columns.len());
     columns.into_iter().for_each(|column| row.push(column));

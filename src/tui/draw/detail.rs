@@ -5,13 +5,15 @@ use ratatui::text::{Line, Span};
 
 use super::log;
 use super::style::{self, BAD, BOLD, DIM, PLAIN, WARNING};
-use crate::model::{Activities, Attempt, Request, Status, TaskNo};
+use crate::model::{Activities, Attempt, Request, Status, TaskKind, TaskNo};
 use crate::text::{self, maybe};
 use crate::tui::app::App;
 use crate::tui::screens::RunView;
 
 /// Of a task with more attempts than this, only the latest are shown.
 const ATTEMPTS_SHOWN: usize = 200;
+/// And only these with their messages.
+const TRANSCRIPTS_SHOWN: usize = 3;
 
 struct Page {
     lines: Vec<Line<'static>>,
@@ -37,6 +39,12 @@ impl Page {
             self.say(maybe(error.origin()), DIM);
         }
         self.say(maybe(attempt.note.as_ref()), PLAIN);
+    }
+
+    fn messages(&mut self, attempt: &Attempt) {
+        let Some(messages) = attempt.messages.as_ref().filter(|messages| !messages.0.is_empty()) else { return };
+        self.section(&format!("Messages of attempt {}", attempt.id.number));
+        messages.iter().for_each(|message| self.say(message, PLAIN));
     }
 
     /// Where the task stands, other than by its latest attempt's error.
@@ -149,6 +157,9 @@ pub fn brief(app: &App, view: &RunView, no: TaskNo, width: usize) -> Vec<Line<'s
     if let Some(attempt) = latest.filter(|_| page.lines.len() == 1) {
         page.attempt(app, view, attempt);
     }
+    let printed = latest
+        .and_then(|attempt| attempt.messages.as_ref()?.iter().filter(|message| !message.trim().is_empty()).last());
+    page.say(maybe(printed.map(|message| text::clip(&format!("Printed: {message}"), width.saturating_sub(2)))), PLAIN);
     // A steady height keeps the log from jumping as the selection moves.
     page.lines.resize(page.lines.len().max(3), Line::default());
     page.lines
@@ -182,8 +193,12 @@ pub fn whole(app: &App, view: &RunView, no: TaskNo, width: usize) -> Vec<Line<'s
     }
     attempts.iter().rev().take(ATTEMPTS_SHOWN).for_each(|attempt| page.attempt(app, view, attempt));
 
+    for attempt in attempts.iter().rev().take(TRANSCRIPTS_SHOWN) {
+        page.messages(attempt);
+    }
+
     if let Some(detail) = detail {
-        page.section(if detail.is_job { "Agent job" } else { "SQL" });
+        page.section(if detail.kind == TaskKind::Job { "Agent job" } else { "SQL" });
         page.say(detail.text.trim(), PLAIN);
         page.say(maybe(detail.binding.as_ref().map(|binding| format!("-- {binding}"))), DIM);
         for same in detail.earlier_texts.chunk_by(|a, b| a.1 == b.1).rev() {

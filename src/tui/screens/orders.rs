@@ -3,7 +3,7 @@
 
 use super::RunView;
 use crate::engine::{Retry, Steer};
-use crate::model::{AttemptId, RunStatus, Status, TaskNo, Work};
+use crate::model::{AttemptId, RunStatus, Status, TaskKind, TaskNo, Work};
 use crate::sql::Dialect;
 use crate::tui::app::Next;
 use crate::tui::event::{Effect, Order};
@@ -194,7 +194,7 @@ impl RunView {
 
     pub(super) fn edit(&mut self, id: AttemptId) -> Next {
         match self.detail.as_ref().filter(|(known, _)| *known == id) {
-            Some((_, detail)) if detail.is_job => Next::Say("A job has no SQL here to correct.".into()),
+            Some((_, detail)) if detail.kind == TaskKind::Job => Next::Say("A job has no SQL here to correct.".into()),
             Some((_, detail)) => Next::Do(Effect::Edit(id, self.drafts.get(&id).unwrap_or(&detail.text).clone())),
             None => {
                 self.to_edit = Some(id);
@@ -204,11 +204,17 @@ impl RunView {
     }
 
     pub fn corrected(&mut self, id: AttemptId, sql: String, dialect: Dialect) -> Next {
-        if self.detail.as_ref().is_some_and(|(known, detail)| *known == id && detail.text.trim() == sql.trim()) {
+        let Some((_, detail)) = self.detail.as_ref().filter(|(known, _)| known.task == id.task) else {
+            self.drafts.insert(id, sql);
+            return Next::Say(
+                "Not run, because another task has been selected meanwhile. e opens your text again.".into(),
+            );
+        };
+        if detail.text.trim() == sql.trim() {
             self.drafts.remove(&id);
             return Next::Say("The SQL is unchanged, so nothing was done. r re-runs it as it is.".into());
         }
-        let work = plan::script_work(&sql, None, dialect);
+        let work = plan::correction(&sql, self.snapshot.task(id.task), detail, dialect);
         self.drafts.insert(id, sql);
         match work {
             Ok(work) if self.snapshot.task(id.task).latest() == id => self.rerun(vec![id.task], Some(work)),
