@@ -89,20 +89,28 @@ fn the_invariants_hold_under_faults(lab: &Lab) {
 }
 
 /// Even tasks are transactions that write to the ledger. Odd ones trace their own start and end.
+/// One in five of each is a script, with `GO` between its steps.
 fn write_plan(lab: &Lab) {
     let (keep, kept) = lab.pick(("", "last_insert_rowid()"), ("DECLARE @began int = SCOPE_IDENTITY();", "@began"));
     let traced = format!(
         "INSERT INTO trace (name) VALUES (@name); {keep} SLEEP(0.25) INSERT INTO trace (name, began) VALUES (@name, {kept})"
     );
+    let traced_script = format!(
+        "CREATE {} (id int)\nGO\nINSERT INTO trace (name) VALUES (@name); INSERT INTO {began} VALUES ({id});\nGO\nSLEEP(0.25)\nGO\n\
+         INSERT INTO trace (name, began) SELECT @name, id FROM {began}",
+        lab.pick("TEMP TABLE began", "TABLE #began"),
+        began = lab.pick("began", "#began"),
+        id = lab.pick("last_insert_rowid()", "SCOPE_IDENTITY()"),
+    );
     let task = |n: u32| match n % 2 {
         0 => (
             format!("atomic {n}"),
-            "INSERT INTO ledger VALUES (@name); SLEEP(0.05)".to_owned(),
+            format!("INSERT INTO ledger VALUES (@name);{}SLEEP(0.05)", if n % 10 == 4 { "\nGO\n" } else { " " }),
             "transaction = true\nretries = 2".to_owned(),
         ),
         _ => (
             format!("traced {n}"),
-            traced.clone(),
+            if n % 10 == 1 { traced_script.clone() } else { traced.clone() },
             if n % 10 == 9 { format!("needs = ['atomic {}']\nlock = 'one'", n - 1) } else { String::new() },
         ),
     };

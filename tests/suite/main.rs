@@ -14,8 +14,12 @@ mod faults;
 mod history;
 mod input;
 mod lab;
+mod messages;
 mod outages;
 mod running;
+mod script_files;
+mod scripts;
+mod secrets;
 mod server;
 mod terminal;
 
@@ -53,6 +57,10 @@ fn main() {
         running::groups(),
         control::groups(),
         cutting::groups(),
+        scripts::groups(),
+        script_files::groups(),
+        secrets::groups(),
+        messages::groups(),
         history::groups(),
         terminal::groups(),
         server::groups(),

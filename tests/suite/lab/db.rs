@@ -91,12 +91,16 @@ impl Db {
         }
     }
 
-    /// After the server has dropped every connection.
-    pub fn reconnect(&self) {
+    pub fn disconnect(&self) {
         if let Self::Server(db) = self {
             db.client.take();
-            super::until("the server answers", || db.rows("SELECT 1").is_ok());
         }
+    }
+
+    /// After the server has dropped every connection.
+    pub fn reconnect(&self) {
+        self.disconnect();
+        super::until("the server answers", || self.try_rows("SELECT 1").is_ok());
     }
 }
 

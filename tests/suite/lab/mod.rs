@@ -1,6 +1,7 @@
 //! A folder and a database of one test's own, and the binary pointed at them.
 
 mod db;
+mod member;
 mod process;
 mod report;
 mod screen;
@@ -103,6 +104,19 @@ impl Lab {
             )
         };
         self.write(file, format!("{settings}\n{}", tasks.iter().map(task).collect::<String>()));
+    }
+
+    /// Writes a script, whose words `LOG` and so on use its name without `.sql`.
+    pub fn script(&self, name: &str, sql: &str) {
+        self.write(&format!("{name}.sql"), self.sql(name, sql));
+    }
+
+    /// Writes scripts, and `plan.toml` with a task for each: its name, its text, and more keys.
+    pub fn script_plan(&self, settings: &str, scripts: &[(&str, &str, &str)]) {
+        scripts.iter().for_each(|(name, sql, _)| self.script(name, sql));
+        let task =
+            |(name, _, more): &(&str, &str, &str)| format!("[[task]]\nname = '{name}'\nfile = '{name}.sql'\n{more}\n");
+        self.write("plan.toml", format!("{settings}\n{}", scripts.iter().map(task).collect::<String>()));
     }
 
     /// In a task's SQL, `LOG` adds its name to the ledger, `SLEEP(s)` and `HANG` wait, `HOLD` waits

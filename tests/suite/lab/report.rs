@@ -26,6 +26,19 @@ impl Report {
         assert!(task["status"] == "failed" && task["error"]["message"].as_str().unwrap().contains(words), "{task}");
     }
 
+    /// `file:line` of a task's error.
+    pub fn place(&self, name: &str) -> String {
+        let error = &self.task(name)["error"];
+        format!("{}:{}", error["file"].as_str().unwrap_or_default(), error["line"])
+    }
+
+    #[track_caller]
+    pub fn messages(&self, name: &str) -> Vec<&str> {
+        let task = self.task(name);
+        let messages = task["messages"].as_array().unwrap_or_else(|| panic!("no messages in {task}"));
+        messages.iter().map(|message| message.as_str().unwrap()).collect()
+    }
+
     /// Start and end, as text that sorts in time.
     pub fn span(&self, name: &str) -> (&str, &str) {
         span(self.task(name))
