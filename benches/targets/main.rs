@@ -9,6 +9,7 @@ mod lab;
 mod latency;
 mod measure;
 mod scale;
+mod scripts;
 mod throughput;
 
 use lab::{Host, Lab};
@@ -18,6 +19,8 @@ type Bench = (&'static str, &'static [Host], fn(&Lab));
 const BENCHES: &[Bench] = &[
     ("classic", lab::AGENT, throughput::classic_rules),
     ("inserts", lab::AGENT, throughput::inserts),
+    ("scripts", lab::AGENT, scripts::small_scripts),
+    ("long-script", lab::AGENT, scripts::long_script),
     ("busy", lab::AGENT, throughput::busy_workers),
     ("scan", lab::SQLITE, throughput::scan),
     ("scale", lab::ENGINES, scale::many_tasks),

@@ -1,8 +1,9 @@
 //! Timing, and reading what the system knows of a process.
 
+use std::process::{Command, Stdio};
 use std::time::{Duration, Instant};
 
-use crate::lab::{Lab, Report};
+use crate::lab::{Lab, Report, SERVER};
 
 pub fn seconds(act: impl FnOnce()) -> f64 {
     let started = Instant::now();
@@ -67,6 +68,20 @@ pub fn run(lab: &Lab, more: &[&str]) -> Measured {
         launch_seconds,
         peak_megabytes: peak,
     }
+}
+
+/// A program in the lab's folder, with the variables that point sqlcmd at its database.
+pub fn peer(lab: &Lab, program: &str) -> Command {
+    let connection = std::env::var(SERVER).unwrap();
+    let value = |key: &str| connection.split(';').find_map(|part| part.strip_prefix(key)).unwrap();
+    let mut command = Command::new(program);
+    command.current_dir(lab.path("")).stdin(Stdio::null()).stdout(Stdio::null()).stderr(Stdio::null()).envs([
+        ("SQLCMDSERVER", value("Server=")),
+        ("SQLCMDUSER", value("User ID=")),
+        ("SQLCMDPASSWORD", value("Password=")),
+        ("SQLCMDDBNAME", &lab.name),
+    ]);
+    command
 }
 
 /// Writes `numbers.csv`, with the column `n` from 1 to `count`.

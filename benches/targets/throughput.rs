@@ -1,6 +1,5 @@
 //! How fast work gets done, beside other ways of doing it.
 
-use std::process::{Command, Stdio};
 use std::sync::Barrier;
 
 use chrono::DateTime;
@@ -94,19 +93,9 @@ pub fn inserts(lab: &Lab) {
     });
     beside("classic_run", classic_run(lab, &(0..FEW).map(|n| format!("insert{n}")).collect::<Vec<_>>(), 4));
 
-    let (connection, before) = (std::env::var(lab::SERVER).unwrap(), lab.db.number("SELECT COUNT(*) FROM ledger"));
-    let value = |key: &str| connection.split(';').find_map(|part| part.strip_prefix(key)).unwrap();
-    let mut parallel = Command::new("parallel");
-    parallel
-        .args(["-j4", "-q", "sqlcmd", "-C", "-b", "-d", &lab.name, "-Q", "{}", ":::"])
-        .args((0..FEW).map(insert))
-        .stdout(Stdio::null())
-        .stderr(Stdio::null());
-    parallel.envs([
-        ("SQLCMDSERVER", value("Server=")),
-        ("SQLCMDUSER", value("User ID=")),
-        ("SQLCMDPASSWORD", value("Password=")),
-    ]);
+    let before = lab.db.number("SELECT COUNT(*) FROM ledger");
+    let mut parallel = measure::peer(lab, "parallel");
+    parallel.args(["-j4", "-q", "sqlcmd", "-C", "-b", "-Q", "{}", ":::"]).args((0..FEW).map(insert));
     match seconds(|| _ = parallel.status()) {
         took if lab.db.number("SELECT COUNT(*) FROM ledger") == before + FEW as i64 => {
             beside("GNU parallel with sqlcmd", took)
