@@ -139,8 +139,7 @@ impl Draft {
         self.scripts().try_for_each(|script| agent_step::write(script).map(drop)).map_err(Error::Usage)
     }
 
-    pub(super) fn check_log_survives(&self, log_database: Option<&str>) -> Result<()> {
-        let Some(name) = log_database else { return Ok(()) };
+    pub(super) fn check_log_survives(&self, name: &str) -> Result<()> {
         match self.scripts().find_map(|script| effects::ends_database(script, name)) {
             Some(place) => Err(Error::usage(format!(
                 "{place}: this would take away the database {name}, which holds the run's own log. Connect to another with -d."

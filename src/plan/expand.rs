@@ -65,7 +65,9 @@ impl Plan {
         draft.check_chunks()?;
         if self.dialect == Dialect::TSql {
             own_session::assign(&mut draft.spec.tasks, catalog)?;
-            draft.check_log_survives(catalog.map(Catalog::log_database).transpose()?.flatten().as_deref())?;
+        }
+        if let Some(catalog) = catalog.filter(|_| draft.has_scripts()) {
+            catalog.log_database()?.map_or(Ok(()), |name| draft.check_log_survives(&name))?;
         }
         if let Some(catalog) = catalog {
             if let Some(query) = &self.wait_while {

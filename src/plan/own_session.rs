@@ -17,7 +17,12 @@ pub fn assign(tasks: &mut [TaskSpec], catalog: Option<&dyn Catalog>) -> Result<(
     for (index, task) in tasks.iter_mut().enumerate() {
         task.has_own_session = task.policy.messages || !task.policy.catch || effects::is_unshareable(&task.work);
         if let (Work::Sql(sql) | Work::Call(sql), false) = (&task.work, task.has_own_session) {
-            callers.extend(shape::calls(sql).iter().map(|name| (index, procedure(name, task.database.as_deref()))));
+            callers.extend(
+                shape::calls(sql)
+                    .iter()
+                    .flat_map(|name| meant_by(name, task.database.as_deref()))
+                    .map(|called| (index, called)),
+            );
         }
     }
     let Some(catalog) = catalog else { return Ok(()) };
@@ -28,8 +33,11 @@ pub fn assign(tasks: &mut [TaskSpec], catalog: Option<&dyn Catalog>) -> Result<(
     Ok(())
 }
 
-fn procedure(name: &ObjectName, from_database: Option<&str>) -> Procedure {
-    (name.without_database().0.or(from_database).map(str::to_owned), name.last().to_lowercase())
+/// A name that starts with `sp_` may also mean a procedure in `master`.
+fn meant_by(name: &ObjectName, from_database: Option<&str>) -> Vec<Procedure> {
+    let (database, name) = (name.without_database().0.or(from_database), name.last().to_lowercase());
+    let databases = [database].into_iter().chain(name.starts_with("sp_").then_some(Some("master")));
+    databases.map(|database| (database.map(str::to_owned), name.clone())).collect()
 }
 
 /// Those that need a session of their own, or call one that does. One that cannot be read may.
@@ -50,7 +58,7 @@ fn unshareable(catalog: &dyn Catalog, called: BTreeSet<Procedure>) -> Result<BTr
                     culprits.push(this);
                     continue;
                 };
-                for callee in shape::executed_in(&text).map(|name| procedure(&name, database.as_deref())) {
+                for callee in shape::executed_in(&text).flat_map(|name| meant_by(&name, database.as_deref())) {
                     callers_of.entry(callee.clone()).or_default().push(this.clone());
                     unread.extend(seen.insert(callee.clone()).then_some(callee));
                 }

@@ -44,6 +44,13 @@ END;
 
 -- An Agent step holds no secret, and reads them from this table of its session.
 IF @session_id IS NULL AND OBJECT_ID(N'tempdb..#herd_value') IS NOT NULL
+BEGIN
+    IF EXISTS (SELECT 1
+               FROM herd.task_secret AS n
+               WHERE n.run_id = @run_id AND n.task_no = @task_no
+                 AND NOT EXISTS (SELECT 1 FROM herd.secret AS s WHERE s.run_id = @run_id AND s.name = n.name))
+        THROW 50000, N'The script takes a value from the environment that Agent was not given. Retry it with sqlherd.', 1;
     INSERT #herd_value (name, value) SELECT name, value FROM herd.secret WHERE run_id = @run_id;
+END;
 
 SET @is_claimed = 1;
