@@ -1,6 +1,6 @@
 //! What a task prints is kept with its attempt.
 
-use crate::lab::{AGENT, Host, Lab, SERVERS};
+use crate::lab::{AGENT, Host, Lab, SERVERS, Screen};
 use crate::{Group, group};
 
 pub fn groups() -> Vec<Group> {
@@ -58,6 +58,9 @@ fn messages_come_live(lab: &Lab) {
     let mut client = lab.start(&["run", "a.sql"]);
     client.says("a.sql: half done");
     assert_eq!(lab.call(&["status", "--json"]).exits(0).report().messages("a.sql"), ["half done"]);
+    let mut screen = Screen::open(&lab.command(&["watch"]));
+    screen.shows("Printed: half done").press("\r").shows("Messages of attempt 1").press("q");
+    screen.exits(0);
     lab.release("a");
     assert_eq!(client.finish().exits(1).stderr.matches("done").count(), 2);
     assert_eq!(lab.call(&["status", "--json"]).report().messages("a.sql"), ["half done", "Msg 50000: two", "done"]);

@@ -179,10 +179,11 @@ pub fn strand_a_run(lab: &Lab) {
     lab.named_plan("stranded.toml", "", &[("stranded", "HANG", "")]);
     lab.call(&["run", "stranded.toml", "--detach"]).exits(0);
     lab.awaits("stranded", "running");
+    // A session may go by itself before its turn. What is waited for below shows that none is left.
     lab.db
         .column("SELECT session_id FROM herd.worker WHERE state = 'alive' ORDER BY lane")
         .iter()
-        .for_each(|session| lab.db.run(&format!("KILL {session}")));
+        .for_each(|session| _ = lab.db.try_rows(&format!("KILL {session}")));
     let engine = lab.engine();
     until("both jobs are orphans", || engine.server().unwrap().orphans().unwrap().len() == 2);
 }

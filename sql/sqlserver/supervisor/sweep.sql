@@ -51,6 +51,12 @@ BEGIN
         BEGIN TRANSACTION;
         UPDATE herd.run SET change_no = change_no + 1 WHERE run_id = @run_id;
         UPDATE herd.worker SET state = 'cleared' WHERE worker_id = @worker_id;
+
+        -- Every round reads all of a run's workers, so there must not stay one for each of its tasks.
+        IF @purpose IN ('single', 'script')
+            DELETE TOP (1000) herd.worker
+            WHERE run_id = @run_id AND state = 'cleared' AND purpose IN ('single', 'script')
+              AND gone_at < DATEADD(minute, -5, SYSUTCDATETIME());
         COMMIT;
     END;
 END;
