@@ -6,12 +6,20 @@ use super::row::Row;
 use super::source::Source;
 use crate::error::Result;
 use crate::model::Value;
+use crate::sql::Dialect;
+use crate::sql::lexer::{self, Kind};
 use crate::{limits, text};
 
 pub fn read(source: &Arc<Source>) -> Result<Vec<Row>> {
     let line_of =
         |record: &csv::StringRecord| source.line(record.position().map_or(1, |position| position.line() as usize));
-    let mut records = records(source, delimiter(source)?);
+    let delimiter = delimiter(source)?;
+    if let Some(at) = unclosed_quote(&source.text, delimiter.into()) {
+        return Err(source.at(at..at + 1).mistake(
+            "this quote is not closed where its value ends, so it would take in what follows. A quote inside a value must be doubled.",
+        ));
+    }
+    let mut records = records(source, delimiter);
     let Some(header) = records.next() else { return Ok(Vec::new()) };
     let columns = line_of(&header).check(Row::header(&header))?;
     let named = 1 + columns.iter().rposition(|column| !column.is_empty()).unwrap_or(0);
@@ -33,6 +41,21 @@ pub fn read(source: &Arc<Source>) -> Result<Vec<Row>> {
         ));
     }
     Ok(rows)
+}
+
+/// Where a value opens with a quote and does not end with one. The reader would accept that in silence.
+fn unclosed_quote(text: &str, delimiter: char) -> Option<usize> {
+    let (ends, mut at) = ([delimiter, '\r', '\n'], 0);
+    while at < text.len() {
+        let quoted = text[at..].starts_with('"').then(|| lexer::token_at(text, at, Dialect::TSql)).flatten();
+        let from = quoted.map_or(at, |quoted| quoted.end());
+        let end = from + text[from..].find(ends).unwrap_or(text.len() - from);
+        if quoted.is_some_and(|quoted| quoted.kind == Kind::Unclosed || !text[from..end].trim().is_empty()) {
+            return Some(at);
+        }
+        at = end + 1;
+    }
+    None
 }
 
 /// The records that hold something. Text that is already decoded gives the reader no error to report.

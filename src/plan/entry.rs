@@ -142,6 +142,11 @@ impl Entry {
         }
         if let Body::Fixed(Work::Script(script)) = &body.value {
             body.place.check(check_script(script, policy.transaction, context.dialect))?;
+            if let Some(place) = for_each.as_ref().and_then(|_| template::placeholder_in(script, context.dialect)) {
+                return Err(body.place.mistake(format!(
+                    "{place}: a script is the same for every row, so nothing fills this {{{{placeholder}}}}. Use `sql`, or `database`."
+                )));
+            }
         }
         if !policy.catch && (policy.transaction || policy.repeat.is_some()) {
             return Err(place.mistake("with `catch = false` an error is not seen in time to roll back or stop, so it cannot go with `transaction = true` or `repeat`"));
@@ -207,6 +212,23 @@ impl Body {
     }
 }
 
+/// A repeat ends when a batch counts no rows, so that count must be the work's.
+fn check_count(sql: &str, dialect: Dialect) -> Result<(), String> {
+    let (gives_count, remedy) = match dialect {
+        Dialect::TSql => (
+            shape::variables(sql, dialect).iter().any(|name| name.eq_ignore_ascii_case("rows")),
+            "Follow the work with SET @rows = @@ROWCOUNT.",
+        ),
+        Dialect::Sqlite => (shape::selects_rows(sql), "End with its count, as in SELECT changes() AS rows."),
+    };
+    if gives_count || shape::counts_its_work(sql, dialect) {
+        return Ok(());
+    }
+    Err(format!(
+        "a repeat ends when a batch counts no rows. This is not one statement that changes rows, so its count is not the work's. {remedy}"
+    ))
+}
+
 fn check_script(script: &Script, is_transaction: bool, dialect: Dialect) -> Result<(), String> {
     let ignoring = script.layout.batches.iter().find(|batch| batch.ignores_errors && is_transaction);
     if let Some(batch) = ignoring {
@@ -247,6 +269,9 @@ pub fn correction(text: &str, task: &Task, detail: &TaskDetail, dialect: Dialect
         }
         (_, work) => work,
     };
+    if task.is_repeat {
+        check_count(work.text(), dialect)?;
+    }
     work.script().map_or(Ok(()), |script| check_script(script, task.is_transaction, dialect))?;
     Ok(work)
 }
@@ -345,14 +370,16 @@ impl Context<'_> {
                 return Err(place.mistake("`batch` is the value of @batch, which this task does not use"));
             }
             _ if sets_rows && self.dialect == Dialect::Sqlite => {
-                return Err(place.mistake("SQLite has no variables, so @rows cannot be set"));
+                return Err(
+                    place.mistake("SQLite has no variables, so @rows cannot be set. End with SELECT … AS rows.")
+                );
             }
-            Body::Sql(sql) if !sets_rows => {
-                if let Some(statement) = shape::last_count_is_not_the_work(sql, self.dialect) {
-                    return Err(place.mistake(format!(
-                        "a repeat ends when its last statement affects no rows, but here that is {statement}, whose count is not the work's. Put the work last, or follow it with SET @rows = @@ROWCOUNT."
-                    )));
-                }
+            Body::Sql(sql) => place.check(check_count(sql, self.dialect))?,
+            Body::Procedure(..) if !sets_rows => {
+                return Err(place.mistake(
+                    "a repeat ends when a batch counts no rows, and a procedure's count need not be its work's. \
+                     Give it an OUTPUT parameter for that, and pass it as in args = { done = \"@rows\" }.",
+                ));
             }
             _ => {}
         }

@@ -37,7 +37,14 @@ impl Plan {
                     Some(split) => {
                         let database = maker.database()?;
                         let ranges = connected(catalog).and_then(|catalog| {
-                            split.value.ranges(catalog, row, database.as_deref(), self.dialect, &mut draft.notices)
+                            split.value.ranges(
+                                catalog,
+                                &entry.body.value,
+                                row,
+                                database.as_deref(),
+                                self.dialect,
+                                &mut draft.notices,
+                            )
                         });
                         ranges
                             .map_err(|error| split.place.blame("counting the key", error))?

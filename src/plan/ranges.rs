@@ -8,9 +8,9 @@ use crate::engine::{Catalog, Key, KeyPart, KeyQuery};
 use crate::error::{Error, Result};
 use crate::model::Value;
 use crate::sql::Dialect;
-use crate::sql::lexer;
 use crate::sql::name::ObjectName;
 use crate::sql::quote::{self, Quoted};
+use crate::sql::{lexer, writes};
 use crate::{limits, text};
 
 /// SQL Server swaps a statement's row locks for a table lock at about this many.
@@ -62,6 +62,13 @@ impl Split {
                 return Err(place.mistake("`split` goes with a `proc`, or with one batch of `sql`"));
             }
         };
+        let has_range = matches!(body, Body::Sql(sql) if template::uses_range(sql, dialect));
+        if written.filter.is_some() && !has_range {
+            return Err(place.mistake(
+                "@lo and @hi cannot carry the split's `where`, so the task would reach rows that it leaves out. \
+                 Use {{range}}, or move the condition into the task's own SQL.",
+            ));
+        }
         let table = place.check(ObjectName::parse(&written.table))?;
         let key = match lexer::code(&written.key, Dialect::TSql).collect::<Vec<_>>()[..] {
             [only] => only.unquoted(),
@@ -74,6 +81,7 @@ impl Split {
     pub fn ranges(
         &self,
         catalog: &dyn Catalog,
+        body: &Body,
         row: &Row,
         database: Option<&str>,
         dialect: Dialect,
@@ -97,11 +105,12 @@ impl Split {
                 filter => filter.map(|filter| format!("({filter})")),
             },
         };
+        refuse_change_of_key(catalog, body, row, &query, dialect)?;
         let (key, table) = (catalog.key(&query)?, query.table.last());
         if self.uses_ends && key.nulls > 0 {
             let rows = text::count(key.nulls, "row");
             return Err(Error::usage(format!(
-                "{table} has {rows} where {name} is NULL, which @lo and @hi cannot reach. Use {{{{range}}}}, or leave them out with `where`."
+                "{table} has {rows} where {name} is NULL, which @lo and @hi cannot reach. Use {{{{range}}}}."
             )));
         }
         let wanted = match self.size {
@@ -160,5 +169,32 @@ impl Split {
             }
         };
         parts.iter().enumerate().map(range).collect()
+    }
+}
+
+/// A row whose key moves, or that is added, may lie in a range that is still to run.
+fn refuse_change_of_key(
+    catalog: &dyn Catalog,
+    body: &Body,
+    row: &Row,
+    query: &KeyQuery,
+    dialect: Dialect,
+) -> Result<()> {
+    let texts = match body {
+        Body::Sql(sql) => vec![template::sql(sql, row, Some("(1 = 1)"), dialect).map_err(Error::Usage)?],
+        Body::Procedure(name, _) => {
+            let name = name.map_parts(|part| template::plain(part, row)).map_err(Error::Usage)?;
+            let definitions =
+                catalog.definitions(name.without_database().0.or(query.database), &[name.last().to_lowercase()])?;
+            definitions.into_iter().filter_map(|(_, text)| text).collect()
+        }
+        Body::Fixed(_) | Body::Job(_) => Vec::new(),
+    };
+    match texts.iter().find_map(|sql| writes::change_of_key(sql, query.table.last(), query.name, dialect)) {
+        Some(change) => Err(Error::usage(format!(
+            "the task {change}, so a later range could meet those rows again. Split on a key that it leaves alone, \
+             or on a copy of the keys in another table."
+        ))),
+        None => Ok(()),
     }
 }

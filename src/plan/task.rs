@@ -11,7 +11,7 @@ use crate::error::Result;
 use crate::limits;
 use crate::model::{Binding, TaskSpec, Value, Work};
 use crate::sql::name::ObjectName;
-use crate::sql::{Dialect, quote, shape};
+use crate::sql::{Dialect, lexer, quote, shape};
 
 pub struct Maker<'a> {
     pub entry: &'a Entry,
@@ -143,12 +143,15 @@ impl Maker<'_> {
     }
 
     fn argument(&self, written: &Value) -> Result<Value, String> {
-        match written {
-            Value::Text(text) if self.entry.for_each.is_some() => match template::sole_placeholder(text) {
-                Some(column) => self.row.require(column).cloned(),
-                None => template::plain(text, self.row).map(Value::Text),
-            },
-            other => Ok(other.clone()),
+        let Value::Text(text) = written else { return Ok(written.clone()) };
+        let variable = text.strip_prefix('@').filter(|name| !name.is_empty() && name.chars().all(lexer::is_word_char));
+        match (template::sole_placeholder(text), variable) {
+            (Some(column), _) => self.row.require(column).cloned(),
+            (_, Some(column)) if self.entry.for_each.is_some() => self.row.require(column).cloned(),
+            (_, Some(name)) if ["lo", "hi", "batch", "rows"].iter().any(|known| name.eq_ignore_ascii_case(known)) => {
+                Err(format!("{text} has no value, because this task has no `split` or `repeat` that gives it one"))
+            }
+            _ => template::plain(text, self.row).map(Value::Text),
         }
     }
 }

@@ -1,7 +1,7 @@
 //! `{{column}}`: a plain value in names, and a quoted identifier in SQL.
 
 use super::row::Row;
-use crate::model::Value;
+use crate::model::{Script, Value};
 use crate::sql::Dialect;
 use crate::sql::lexer::{self, Kind};
 use crate::sql::quote::Quoted;
@@ -83,6 +83,19 @@ fn name_length(text: &str) -> usize {
             None => return text.len() - rest.len(),
         }
     }
+}
+
+/// Where a script has a `{{name}}` outside its comments.
+pub fn placeholder_in(script: &Script, dialect: Dialect) -> Option<String> {
+    script.layout.batches.iter().find_map(|batch| {
+        let sql = script.sql(batch);
+        let is_placeholder = |at: usize| {
+            split(&sql[at..]).is_some_and(|(_, name, _)| !name.is_empty() && name.chars().all(lexer::is_word_char))
+        };
+        let mut starts =
+            lexer::code(sql, dialect).flat_map(|token| token.text.match_indices('{').map(move |(at, _)| token.at + at));
+        starts.find(|&at| sql[at..].starts_with("{{") && is_placeholder(at)).map(|at| script.place(batch, at))
+    })
 }
 
 /// Whether the code of this SQL has `{{range}}`.

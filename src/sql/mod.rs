@@ -9,6 +9,7 @@ pub mod script;
 pub mod shape;
 mod top_level;
 pub mod variables;
+pub mod writes;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Dialect {

@@ -56,28 +56,40 @@ pub fn executed<'a>(code: &'a [Token]) -> impl Iterator<Item = ObjectName> + 'a 
     })
 }
 
-/// Its last statement, if that statement's row count cannot be the amount of work done.
-pub fn last_count_is_not_the_work(sql: &str, dialect: Dialect) -> Option<&'static str> {
+/// Whether the batch's own count is the work's: it is one statement that changes rows, after any that only
+/// declare or set something.
+pub fn counts_its_work(sql: &str, dialect: Dialect) -> bool {
     let code = outermost(sql, dialect);
-    let mut verb = None;
-    for (at, token) in code.iter().enumerate() {
-        let sets_column =
-            token.is("SET") && code.get(at + 1).is_some_and(|next| next.is_name() && !next.text.starts_with('@'));
-        let in_merge = verb == Some("MERGE") && !token.is(";");
-        verb = match verb {
-            Some("MERGE") if token.is(";") => Some("MERGE;"),
-            _ if in_merge => verb,
-            Some("UPDATE") if sets_column => verb,
-            Some("INSERT") if token.is("VALUES") => Some("INSERT … VALUES"),
-            Some("INSERT") if token.is("SELECT") => Some("INSERT … SELECT"),
-            Some("SELECT") if token.is("FROM") => Some("SELECT … FROM"),
-            _ => VERBS.iter().copied().find(|known| token.is(known)).or(verb),
-        };
-    }
-    verb.filter(|verb| {
-        ["INSERT … VALUES", "SELECT", "SET", "PRINT", "COMMIT", "WAITFOR", "CHECKPOINT", "RAISERROR", "DROP"]
-            .contains(verb)
-    })
+    let Some(work) = code.iter().position(|token| token.is_any(&["INSERT", "UPDATE", "DELETE", "MERGE", "REPLACE"]))
+    else {
+        return false;
+    };
+    let (before, verb, rest) = (&code[..work], &code[work], &code[work + 1..]);
+    let end = rest.iter().position(|token| token.is(";")).unwrap_or(rest.len());
+    let goes_on = |at: usize| match (&rest[at], at.checked_sub(1).map(|previous| &rest[previous])) {
+        (token, _) if token.is("WITH") || !starts_statement(token) => true,
+        // A MERGE ends only at its semicolon, as every statement of SQLite does.
+        _ if verb.is("MERGE") || dialect == Dialect::Sqlite => true,
+        (token, _) if token.is("SET") => verb.is("UPDATE") && !rest[..at].iter().any(|earlier| earlier.is("SET")),
+        (token, previous) if token.is("SELECT") => {
+            let is_first = verb.is("INSERT") && !rest[..at].iter().any(|earlier| earlier.is_any(&["SELECT", "VALUES"]));
+            is_first || previous.is_some_and(|word| word.is_any(&["UNION", "ALL", "EXCEPT", "INTERSECT"]))
+        }
+        _ => false,
+    };
+    let has_fixed_count = verb.is_any(&["INSERT", "REPLACE"]) && rest[..end].iter().any(|token| token.is("VALUES"));
+    before.iter().all(|token| !starts_statement(token) || token.is_any(&["DECLARE", "SET", "WITH"]))
+        && (0..end).all(goes_on)
+        && rest[end..].iter().all(|token| token.is(";"))
+        && !has_fixed_count
+}
+
+/// Whether a SQLite batch ends with a `SELECT` of a column `rows`.
+pub fn selects_rows(sql: &str) -> bool {
+    let code = outermost(sql, Dialect::Sqlite);
+    let last = code.rsplit(|token| token.is(";")).find(|statement| !statement.is_empty()).unwrap_or_default();
+    last.first().is_some_and(|first| first.is("SELECT"))
+        && last.windows(2).any(|pair| pair[0].is("AS") && pair[1].unquoted().eq_ignore_ascii_case("rows"))
 }
 
 /// How many columns a query returns, if it is one plain `SELECT` with no `*` in its list.
@@ -158,14 +170,27 @@ mod tests {
     }
 
     #[test]
-    fn a_last_statement_with_a_fixed_count_is_named() {
-        let last = |sql| last_count_is_not_the_work(sql, Dialect::TSql);
-        assert_eq!(last("DELETE TOP (@batch) t; INSERT log (n) VALUES (@@ROWCOUNT)"), Some("INSERT … VALUES"));
-        assert_eq!(last("BEGIN TRAN DELETE TOP (@batch) t COMMIT"), Some("COMMIT"));
-        assert_eq!(last("UPDATE TOP (@batch) t SET a = 1; SET @n = 1"), Some("SET"));
-        assert_eq!(last("DELETE TOP (@batch) t; SELECT @@ROWCOUNT"), Some("SELECT"));
-        assert_eq!(last("SET NOCOUNT ON; UPDATE TOP (@batch) t SET a = (SELECT 1) WHERE a IS NULL;"), None);
-        assert_eq!(last("INSERT a SELECT TOP (@batch) * FROM b"), None);
-        assert_eq!(last("MERGE TOP (@batch) a USING b ON 1 = 0 WHEN NOT MATCHED THEN INSERT VALUES (1);"), None);
+    fn only_the_count_of_one_change_is_trusted() {
+        for sql in [
+            "DELETE TOP (@batch) t; INSERT log (n) VALUES (@@ROWCOUNT)",
+            "BEGIN TRAN DELETE TOP (@batch) t COMMIT",
+            "UPDATE TOP (@batch) t SET a = 1 SET @n = 1",
+            "DELETE TOP (@batch) t SELECT @@ROWCOUNT",
+            "DELETE TOP (@batch) queue DELETE t WHERE id NOT IN (SELECT id FROM queue)",
+            "IF 1 = 0 DELETE TOP (@batch) t",
+            "INSERT t EXEC p",
+            "INSERT t VALUES (1)",
+            "EXEC p",
+        ] {
+            assert!(!counts_its_work(sql, Dialect::TSql), "{sql}");
+        }
+        for sql in [
+            "SET NOCOUNT ON; DECLARE @a int = 1; UPDATE TOP (@batch) t WITH (ROWLOCK) SET a = (SELECT 1) WHERE a IS NULL;",
+            "INSERT a SELECT TOP (@batch) * FROM b UNION ALL SELECT 1",
+            "WITH c AS (SELECT TOP (@batch) * FROM t) DELETE c OUTPUT deleted.a INTO b",
+            "MERGE TOP (@batch) a USING b ON 1 = 0 WHEN NOT MATCHED THEN INSERT VALUES (1);",
+        ] {
+            assert!(counts_its_work(sql, Dialect::TSql), "{sql}");
+        }
     }
 }

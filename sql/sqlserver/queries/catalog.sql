@@ -1,6 +1,20 @@
 -- What a plan asks of a database before launch. The program puts quoted names and conditions in
 -- place of the words that start with herd_.
 
+-- name: begin_looking
+-- Two deep, so that a COMMIT commits nothing. After a ROLLBACK, what follows opens a transaction of its own.
+BEGIN TRANSACTION;
+BEGIN TRANSACTION;
+SET IMPLICIT_TRANSACTIONS ON;
+GO
+-- name: end_looking
+DECLARE @depth int = @@TRANCOUNT;
+SET IMPLICIT_TRANSACTIONS OFF;
+IF @@TRANCOUNT > 0
+    ROLLBACK;
+IF @depth <> 2
+    THROW 50000, N'It began or ended a transaction.', 1;
+GO
 -- name: key
 SELECT TYPE_NAME(c.system_type_id) AS type_name, CAST(c.max_length AS int) AS max_length, CAST(c.precision AS int) AS digits,
        CAST(c.scale AS int) AS scale, c.is_nullable,

@@ -22,13 +22,11 @@ SELECT CASE WHEN IS_SRVROLEMEMBER('sysadmin') = 1 OR IS_MEMBER('SQLAgentReaderRo
 GO
 -- name: steps
 DECLARE @job_id uniqueidentifier = NULL; -- bound
-IF EXISTS (SELECT 1 FROM msdb.dbo.sysjobs_view WHERE job_id = @job_id)
-    EXEC msdb.dbo.sp_help_jobstep @job_id = @job_id;
+EXEC msdb.dbo.sp_help_jobstep @job_id = @job_id;
 GO
 -- name: failures
 DECLARE @job_id uniqueidentifier = NULL; -- bound
-IF EXISTS (SELECT 1 FROM msdb.dbo.sysjobs_view WHERE job_id = @job_id)
-    EXEC msdb.dbo.sp_help_jobhistory @job_id = @job_id, @step_id = 1, @mode = 'FULL';
+EXEC msdb.dbo.sp_help_jobhistory @job_id = @job_id, @step_id = 1, @mode = 'FULL';
 GO
 -- name: in_sessions
 -- The procedures that sessions are in now, whoever called them.

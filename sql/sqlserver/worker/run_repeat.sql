@@ -8,12 +8,12 @@ CREATE PROCEDURE herd.run_repeat
     @row_count bigint OUTPUT,
     @note nvarchar(4000) OUTPUT
 AS
-DECLARE @is_transaction bit, @has_locks bit, @timeout_ms int, @batch_size int, @sets_rows bit, @pause_ms int, @rows_left bigint,
-        @ms_left bigint, @ends_at datetime2(3), @batch int, @rows bigint, @previous_rows bigint, @alike int = 0, @is_final bit = 0,
-        @may_go bit, @message nvarchar(2048);
+DECLARE @is_transaction bit, @has_locks bit, @timeout_ms int, @batch_size int, @pause_ms int, @rows_left bigint,
+        @ms_left bigint, @ends_at datetime2(3), @batch int, @rows bigint, @is_final bit = 0,
+        @may_go bit;
 
 SELECT @is_transaction = is_transaction, @has_locks = has_locks, @timeout_ms = timeout_ms FROM herd.task WHERE run_id = @run_id AND task_no = @task_no;
-SELECT @batch_size = batch_size, @sets_rows = sets_rows, @pause_ms = pause_ms, @rows_left = max_rows, @ms_left = max_ms
+SELECT @batch_size = batch_size, @pause_ms = pause_ms, @rows_left = max_rows, @ms_left = max_ms
 FROM herd.task_work
 WHERE run_id = @run_id AND task_no = @task_no;
 
@@ -37,15 +37,6 @@ BEGIN
     IF @is_final = 1
         BREAK;
     EXEC herd.note_progress @run_id = @run_id, @task_no = @task_no, @attempt_no = @attempt_no, @row_count = @row_count;
-
-    SET @alike = CASE WHEN @rows = @previous_rows AND @rows < COALESCE(@batch, 2) AND @sets_rows = 0 THEN @alike + 1 ELSE 1 END;
-    SET @previous_rows = @rows;
-    IF @alike = 25
-    BEGIN
-        SET @message = CONCAT(N'25 batches in a row each counted ', @rows, N', less than a full batch, so the last statement''s count is ',
-                              N'probably not the work''s and would never reach zero. Put the work last, or set @rows.');
-        THROW 50000, @message, 1;
-    END;
 
     EXEC herd.rest @run_id = @run_id, @task_no = @task_no, @attempt_no = @attempt_no, @pause_ms = @pause_ms, @may_go = @may_go OUTPUT;
     IF @may_go = 0

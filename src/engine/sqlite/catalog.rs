@@ -39,7 +39,10 @@ impl Catalog for Sqlite {
     }
 
     fn probe(&self, query: &str) -> Result<()> {
-        self.ask(|connection| Ok(connection.prepare(query).map(drop)?))
+        self.ask(|connection| match connection.prepare(query)?.readonly() {
+            true => Ok(()),
+            false => Err(Error::usage("this may only read. Write a SELECT, and do the rest in a task.")),
+        })
     }
 
     fn key(&self, key: &KeyQuery) -> Result<Key> {

@@ -213,6 +213,19 @@ impl Session {
         Ok(last)
     }
 
+    /// Runs every statement, and gives the count that the last one selects as `rows`.
+    pub fn selected_rows(&self, sql: &str, bindings: &[Binding]) -> Result<i64, SqlError> {
+        let mut counts = Vec::new();
+        self.each_statement(sql, bindings, |statement| {
+            counts = statement.raw_query().map(|row| Ok(row.get::<_, i64>("rows").ok())).collect()?;
+            Ok(())
+        })?;
+        match counts[..] {
+            [Some(count @ 0..)] => Ok(count),
+            _ => Err(SqlError::plain("The batch did not end by selecting one count AS rows.")),
+        }
+    }
+
     /// The values of the first row that the SQL returns, as text.
     pub fn first_row(&self, sql: &str, bindings: &[Binding]) -> Result<Option<String>, SqlError> {
         let shown = |row: &Row| {
@@ -245,6 +258,10 @@ impl Session {
         };
         let mut statements = rusqlite::Batch::new(&self.0, sql);
         while let Some(mut statement) = statements.next().map_err(explain)? {
+            // A short statement ends before SQLite would ask whether to go on.
+            if self.is_killed() {
+                return Err(SqlError::plain("It was killed."));
+            }
             for index in 1..=statement.parameter_count() {
                 // SQLite would quietly take NULL for a parameter that has no value.
                 let name = statement.parameter_name(index).unwrap_or("?");

@@ -15,9 +15,7 @@ use super::worker::Crew;
 use crate::engine::record::{self, Record, milliseconds};
 use crate::error::{Error, Result};
 use crate::model::{AttemptId, Binding, RunStatus, Script, SqlError, Status, Value};
-
-/// This many short batches in a row with one count, and a repeat is taken to be spinning.
-const SPINNING: u32 = 25;
+use crate::sql::shape;
 
 struct Task {
     sql: Sql,
@@ -113,6 +111,9 @@ impl Attempt<'_> {
             self.session.begin()?;
         }
         let rows = match &self.task.sql {
+            Sql::Batch(sql) if self.task.repeat.is_some() && shape::selects_rows(sql) => {
+                self.session.selected_rows(sql, bindings)?
+            }
             Sql::Batch(sql) => self.session.execute(sql, bindings)?,
             Sql::Script(script) => {
                 let ran = script::run(&self.session, script)?;
@@ -144,7 +145,7 @@ impl Attempt<'_> {
     }
 
     fn repeat(&mut self, limits: &Repeat) -> Result<Ending> {
-        let (started, mut previous, mut alike) = (Instant::now(), 0, 0);
+        let started = Instant::now();
         self.rows = Some(0);
         loop {
             let rows_left = limits.rows.map(|most| most - self.rows.unwrap_or(0));
@@ -153,7 +154,7 @@ impl Attempt<'_> {
             let is_full = |rows| rows_left.is_some_and(|left| rows >= left);
             let is_last =
                 |rows| rows == 0 || is_full(rows) || limits.time.is_some_and(|most| started.elapsed() >= most);
-            let rows = match self.once(&self.task.bindings.iter().cloned().chain(bound).collect::<Vec<_>>(), is_last) {
+            match self.once(&self.task.bindings.iter().cloned().chain(bound).collect::<Vec<_>>(), is_last) {
                 Err(error) => return Ok(Err(error)),
                 Ok((rows, true)) => {
                     let limit = if is_full(rows) { Some("max_rows") } else { (rows > 0).then_some("max_time") };
@@ -162,15 +163,8 @@ impl Attempt<'_> {
                         limit.map(|limit| format!("It reached {limit}; more remains.")),
                     )));
                 }
-                Ok((rows, false)) => rows,
+                Ok((_, false)) => self.note_progress(None)?,
             };
-            self.note_progress(None)?;
-            (alike, previous) = (if rows == previous && rows < batch.unwrap_or(2) { alike + 1 } else { 1 }, rows);
-            if alike == SPINNING {
-                return Ok(Err(SqlError::plain(format!(
-                    "{SPINNING} batches in a row each counted {rows}, less than a full batch, so the last statement's count is probably not the work's and would never reach zero. Put the work last."
-                ))));
-            }
             if !self.rest(limits.pause)? {
                 return Ok(Ok((Status::Skipped, Some("It gave way between batches; more remains.".into()))));
             }

@@ -11,7 +11,7 @@ use crate::engine::{Catalog, Engine, Key, KeyPart, KeyQuery, StatusRows, Table, 
 use crate::error::{Error, Result};
 use crate::model::{RunId, Value};
 use crate::sql::name::ObjectName;
-use crate::sql::{Dialect, lexer, quote};
+use crate::sql::{Dialect, lexer, quote, writes};
 
 const NAMES_A_QUERY: usize = 1000;
 
@@ -25,16 +25,29 @@ fn locate<'a>(table: &'a ObjectName, database: Option<&'a str>) -> Result<(Strin
     Ok((table.quoted(Dialect::TSql).map_err(Error::Usage)?, named.or(database)))
 }
 
+/// A rollback alone cannot undo all that a query could do.
+fn refuse_effects(sql: &str) -> Result<()> {
+    match writes::first_effect(sql) {
+        Some(word) => Err(Error::usage(format!(
+            "this is run in a dry run too, so it may only read, and it has {word}. Write a SELECT, and do the rest in a task."
+        ))),
+        None => Ok(()),
+    }
+}
+
 impl SqlServer {
-    /// Streams the rows of a query that may be the user's, and is run once.
+    /// Streams the rows of a query that may be the user's. It is run once, in a transaction that is rolled back.
     fn each_in(&self, sql: &str, database: Option<&str>, take: impl FnMut(Row) -> Result<()>) -> Result<()> {
+        refuse_effects(sql)?;
         let (sql, take) =
             (render::in_database(sql, database).map_err(Error::Usage)?, std::cell::RefCell::new(Some(take)));
         self.pool.change(async |session| {
             let take = take
                 .take()
                 .ok_or_else(|| Error::Refused("the query was chosen as a deadlock's victim. Try again.".into()))?;
-            session.each(&sql, &[], take).await
+            session.batch(query("begin_looking")).await?;
+            session.each(&sql, &[], take).await?;
+            session.batch(query("end_looking")).await.map(drop)
         })
     }
 
@@ -83,6 +96,7 @@ impl Catalog for SqlServer {
 
     fn key(&self, key: &KeyQuery) -> Result<Key> {
         let (table, database) = locate(&key.table, key.database)?;
+        key.filter.as_deref().map_or(Ok(()), refuse_effects)?;
         let names = [("herd_table_name", &*quote::pieces(&table)), ("herd_key_name", &quote::pieces(key.name))];
         let [columns, counts] = self.results_in(&key.fill(query("key"), &table, &names), database)?;
         let (Some(column), Some(counts)) = (columns.first(), counts.first()) else {

@@ -3,16 +3,17 @@
 use std::collections::HashMap;
 use std::time::Duration;
 
-use tiberius::Uuid;
+use tiberius::{Row, Uuid};
 
 use super::pool::Pool;
 use crate::engine::queries;
 use crate::engine::record::Record;
-use crate::error::Result;
+use crate::error::{Error, Result};
 use crate::model::{JobId, Orphan};
 use crate::sql::lexer::{self, Kind};
 use crate::sql::{Dialect, shape};
 
+const NO_SUCH_JOB: i32 = 14262;
 /// A job that has not started is given this long before it counts as left behind.
 const TIME_TO_START: Duration = Duration::from_secs(60);
 
@@ -61,7 +62,7 @@ fn jobs_among(pool: &Pool, only: Option<&JobId>) -> Result<Vec<Job>> {
         if (!is_active && !has_name) || only.is_some_and(|only| only.0 != id) {
             continue;
         }
-        let steps = pool.rows(query("steps"), &[&id])?;
+        let Some(steps) = rows_of_job(pool, "steps", &id)? else { continue };
         let steps = steps.iter().map(|step| {
             Ok((
                 step.maybe_text("database_name")?.as_ref() == Some(&here),
@@ -74,6 +75,14 @@ fn jobs_among(pool: &Pool, only: Option<&JobId>) -> Result<Vec<Job>> {
         jobs.push(Job { id: JobId(id), name, age, is_active, commands, is_classic });
     }
     Ok(jobs)
+}
+
+/// `None` if the job has gone since it was listed, as one that deletes itself may.
+fn rows_of_job(pool: &Pool, name: &str, job_id: &str) -> Result<Option<Vec<Row>>> {
+    match pool.rows(query(name), &[&job_id]) {
+        Err(Error::Server(error)) if error.number == Some(NO_SUCH_JOB) => Ok(None),
+        rows => rows.map(Some),
+    }
 }
 
 /// Up to ten characters of the procedure's name, an underscore and a GUID.
@@ -90,10 +99,15 @@ fn deletes(command: &str, job: &str) -> bool {
 
 pub fn orphans(pool: &Pool) -> Result<Vec<Orphan>> {
     let orphan = |job: Job| {
-        let error = pool.rows(query("failures"), &[&job.id.0])?.first().map(|row| row.text("message")).transpose()?;
-        Ok(Orphan { job: job.id, name: job.name, is_classic: true, run: None, age: job.age, error })
+        let Some(failures) = rows_of_job(pool, "failures", &job.id.0)? else { return Ok(None) };
+        let error = failures.first().map(|row| row.text("message")).transpose()?;
+        Ok(Some(Orphan { job: job.id, name: job.name, is_classic: true, run: None, age: job.age, error }))
     };
-    jobs(pool)?.into_iter().filter(|job| job.is_classic && !job.is_active).map(orphan).collect()
+    jobs(pool)?
+        .into_iter()
+        .filter(|job| job.is_classic && !job.is_active)
+        .filter_map(|job| orphan(job).transpose())
+        .collect()
 }
 
 pub fn delete(pool: &Pool, id: &JobId) -> Result<bool> {

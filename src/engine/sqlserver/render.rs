@@ -70,10 +70,6 @@ pub fn binding(task: &TaskSpec) -> Option<String> {
     }
     match repeat {
         Some(repeat) if repeat.sets_rows => pass(spelt("rows"), "bigint OUTPUT", "@herd_rows OUTPUT"),
-        Some(_) if is_call => {
-            before += "SET @herd_sql += NCHAR(10) + N'SET @herd_rows = ROWCOUNT_BIG();'; ";
-            pass("herd_rows", "bigint OUTPUT", "@herd_rows OUTPUT");
-        }
         // A procedure's last count is as likely to be its RETURN's as its work's.
         None if is_call => {}
         _ => after += " SET @herd_rows = ROWCOUNT_BIG();",

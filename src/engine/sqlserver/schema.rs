@@ -69,7 +69,7 @@ impl Object {
         let (right, roles) = match (self.kind(), self.name) {
             (_, "secret") => return None,
             ("TABLE" | "VIEW", _) => ("SELECT", "herd_watcher, herd_operator"),
-            (_, "read_changes") => ("EXECUTE", "herd_watcher, herd_operator"),
+            (_, "read_changes" | "attend") => ("EXECUTE", "herd_watcher, herd_operator"),
             _ if self.is_entry() => ("EXECUTE", "herd_operator"),
             _ => return None,
         };
