@@ -197,27 +197,29 @@ fn delete(lab: &Lab, condition: &str) -> String {
 
 fn a_repeat_keeps_its_limits(lab: &Lab) {
     numbers(lab, 1000);
-    lab.release("one");
     let tasks = [
         ("all", &*delete(lab, "n <= 95"), "repeat = { batch = 10 }"),
         ("capped", &delete(lab, "n BETWEEN 101 AND 200"), "repeat = { batch = 10, max_rows = 25 }"),
         ("timed", &delete(lab, "n > 200"), "repeat = { batch = 1, pause = '100ms', max_time = '300ms' }"),
-        ("spins", &(delete(lab, "n = 0") + "UPDATE released SET name = name"), "repeat = { batch = 10 }"),
+        (
+            "short",
+            &delete(lab, "n = (SELECT MIN(n) FROM numbers WHERE n BETWEEN 161 AND 200)"),
+            "repeat = { batch = 10 }",
+        ),
     ];
     lab.plan("parallel = 1\non_failure = 'continue'", &tasks);
-    let report = lab.run(1);
-    assert_eq!(report.each("status"), "succeeded succeeded succeeded failed");
+    let report = lab.run(0);
+    assert_eq!(report.task("short")["rows"], 40, "many like batches are no fault");
     assert!(
         report.task("all")["rows"] == 95 && report.task("all")["note"].is_null() && report.task("capped")["rows"] == 25,
         "{}",
         report.0
     );
-    assert_eq!(lab.db.number("SELECT COUNT(*) FROM numbers WHERE n <= 200"), 5 + 75);
+    assert_eq!(lab.db.number("SELECT COUNT(*) FROM numbers WHERE n <= 200"), 5 + 75 - 40);
     assert_eq!(
         [&report.task("capped")["note"], &report.task("timed")["note"]],
         ["It reached max_rows; more remains.", "It reached max_time; more remains."]
     );
-    report.fails("spins", "never reach zero");
 }
 
 fn a_repeat_gives_way_and_loses_nothing(lab: &Lab) {
@@ -229,11 +231,12 @@ fn a_repeat_gives_way_and_loses_nothing(lab: &Lab) {
         "SELECT sleep(0.3) WHERE NOT EXISTS (SELECT 1 FROM released);",
         "IF NOT EXISTS (SELECT 1 FROM released) WAITFOR DELAY '00:00:00.300';",
     );
+    let count = lab.pick("SELECT changes() AS rows", "SET @rows = @@ROWCOUNT");
     lab.plan(
         "",
         &[(
             "drain",
-            &format!("{take} {dawdle} DELETE FROM numbers WHERE n NOT IN (SELECT n FROM queue)"),
+            &format!("{take} {dawdle} DELETE FROM numbers WHERE n NOT IN (SELECT n FROM queue); {count}"),
             "repeat = { batch = 2 }",
         )],
     );

@@ -16,6 +16,7 @@ mod input;
 mod lab;
 mod messages;
 mod outages;
+mod refusals;
 mod running;
 mod script_files;
 mod scripts;
@@ -57,6 +58,7 @@ fn main() {
         running::groups(),
         control::groups(),
         cutting::groups(),
+        refusals::groups(),
         scripts::groups(),
         script_files::groups(),
         secrets::groups(),

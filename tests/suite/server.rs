@@ -17,6 +17,7 @@ pub fn groups() -> Vec<Group> {
             a_restored_copy_touches_nothing_of_the_original,
             t_sql_can_launch_wait_and_copy,
             a_plain_login_gains_no_rights,
+            a_watcher_reads_a_run,
             a_blocked_task_names_its_idle_blocker,
             first_use_asks_and_half_a_launch_starts_nothing,
         ),
@@ -322,6 +323,16 @@ fn a_plain_login_gains_no_rights(lab: &Lab) {
     drop(operator);
     lab.db.run(&format!("REVOKE INSERT, UPDATE, DELETE, EXECUTE ON SCHEMA::herd FROM {login}\nGO\nDROP USER {login}"));
     until("its sessions have gone", || lab.db.try_rows(&format!("DROP LOGIN {login}")).is_ok());
+}
+
+fn a_watcher_reads_a_run(lab: &Lab) {
+    lab.plan("", &[("a", "LOG", "")]);
+    lab.run(0);
+    let watcher = lab.member("herd_watcher");
+    // Where ownership does not chain, a procedure's caller needs the right to what it calls.
+    lab.db.run("GRANT EXECUTE ON herd.steady_run TO herd_watcher");
+    watcher.call(&["status", "1"]).exits(0).says("1 succeeded");
+    watcher.call(&["retry", "1", "--again"]).exits(3);
 }
 
 fn a_blocked_task_names_its_idle_blocker(lab: &Lab) {

@@ -2,24 +2,35 @@
 
 use sqlherd::connect::Server;
 
-use super::{Db, Lab, db, until};
+use super::{Db, Lab, Outcome, Running, db, until};
+
+const PASSWORD: &str = "Only-for-tests-2";
 
 /// Its login is dropped with it.
 pub struct Member<'a> {
     pub db: Db,
-    login: String,
+    pub login: String,
     lab: &'a Lab,
 }
 
 impl Lab {
     pub fn member(&self, role: &str) -> Member<'_> {
-        let (login, password) = (format!("{}_a_{role}", self.name), "Only-for-tests-2");
+        let (login, password) = (format!("{}_a_{role}", self.name), PASSWORD);
         self.db.run(&format!(
             "CREATE LOGIN {login} WITH PASSWORD = '{password}'\nGO\nCREATE USER {login} FOR LOGIN {login}\nGO\nALTER ROLE {role} ADD MEMBER {login}"
         ));
         let server =
             Server { user: Some(login.clone()), password: Some(password.to_owned().into()), ..db::server(&self.name) };
         Member { db: Db::on(server, false), login, lab: self }
+    }
+}
+
+impl Member<'_> {
+    /// The binary, with this login.
+    pub fn call(&self, args: &[&str]) -> Outcome {
+        let mut command = self.lab.command(args);
+        command.args(["-U", &self.login]).env("SQLCMDPASSWORD", PASSWORD);
+        Running::start(command).finish()
     }
 }
 

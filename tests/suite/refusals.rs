@@ -1,0 +1,108 @@
+//! A plan that would not do what it seems to say is refused, and looking at a plan changes nothing.
+
+use crate::cutting::numbers;
+use crate::lab::{AGENT, ENGINES, Lab, SQLITE};
+use crate::{Group, group};
+
+pub fn groups() -> Vec<Group> {
+    vec![
+        group!(ENGINES, None; a_split_that_would_miss_its_rows_is_refused, looking_commits_nothing),
+        group!(AGENT, None; a_procedure_gets_values_and_gives_its_count),
+        group!(SQLITE, None;
+            a_repeat_of_several_statements_gives_its_count,
+            a_placeholder_in_a_script_is_refused,
+            a_quote_that_is_not_closed_is_refused,
+            short_statements_are_timed_out,
+        ),
+    ]
+}
+
+#[track_caller]
+fn refused(lab: &Lab, words: &str) {
+    lab.call(&["run", "plan.toml", "--dry-run"]).exits(2).says("plan.toml, line").says(words);
+}
+
+fn a_split_that_would_miss_its_rows_is_refused(lab: &Lab) {
+    numbers(lab, 100);
+    let split = "split = { table = 'numbers', key = 'n', parts = 4";
+    let narrowed = format!("{split}, where = 'n % 10 = 0' }}");
+    lab.plan("", &[("t", "DELETE FROM numbers WHERE n BETWEEN @lo AND @hi", &narrowed)]);
+    refused(lab, "cannot carry the split's `where`");
+    lab.plan("", &[("t", "UPDATE numbers SET n = n + 500 WHERE {{range}}", &format!("{split} }}"))]);
+    refused(lab, "changes n");
+    lab.plan("", &[("t", "INSERT INTO numbers SELECT n + 500 FROM numbers WHERE {{range}}", &format!("{split} }}"))]);
+    refused(lab, "adds rows to numbers");
+    if lab.is_server() {
+        lab.db.run("CREATE PROCEDURE dbo.Shift @lo int, @hi int AS UPDATE dbo.numbers SET n += 500 WHERE n BETWEEN @lo AND @hi");
+        lab.write("plan.toml", format!("[[task]]\nproc = 'dbo.Shift'\n{split} }}"));
+        refused(lab, "changes n");
+    }
+}
+
+fn looking_commits_nothing(lab: &Lab) {
+    numbers(lab, 10);
+    let empties = lab.pick("DELETE FROM numbers RETURNING n", "DELETE numbers OUTPUT deleted.n");
+    lab.plan(&format!("wait_while = '{empties}'"), &[("t", "LOG", "")]);
+    refused(lab, "may only read");
+    let looks_with = |query: &str| {
+        lab.plan("", &[("t", "LOG", &format!("for_each = {{ query = \"{query}\" }}"))]);
+        lab.call(&["run", "plan.toml", "--dry-run"])
+    };
+    assert_ne!(looks_with(empties).code, Some(0));
+    if lab.is_server() {
+        looks_with("EXEC ('DELETE numbers'); SELECT 1 AS n").exits(2).says("it has EXEC");
+        // No word of this one gives it away.
+        lab.db.run("CREATE PROCEDURE dbo.takes AS DELETE numbers OUTPUT deleted.n");
+        looks_with("dbo.takes").exits(0).says("10 tasks");
+    }
+    assert_eq!(lab.db.number("SELECT COUNT(*) FROM numbers"), 10);
+}
+
+fn a_procedure_gets_values_and_gives_its_count(lab: &Lab) {
+    let rows = "for_each = { values = [{ column = 'DOB' }] }";
+    let plan = |more: &str| lab.write("plan.toml", format!("[[task]]\nproc = 'dbo.p'\n{more}"));
+    plan(&format!("args = {{ column = '@column' }}\n{rows}"));
+    lab.call(&["run", "plan.toml", "--dry-run"]).exits(0).says("@column = N'DOB'");
+    for (more, words) in [
+        (format!("args = {{ column = '@colum' }}\n{rows}"), "no column `colum`"),
+        ("args = { table = 'Sales_{{year}}' }".into(), "has no `for_each`"),
+        ("args = { size = '@batch' }".into(), "no `split` or `repeat`"),
+        ("args = { size = '@batch' }\nrepeat = {}".into(), "done = \"@rows\""),
+    ] {
+        plan(&more);
+        refused(lab, words);
+    }
+}
+
+fn a_repeat_of_several_statements_gives_its_count(lab: &Lab) {
+    numbers(lab, 95);
+    let work = "DELETE FROM numbers WHERE n IN (SELECT n FROM numbers LIMIT @batch);";
+    lab.plan("", &[("t", &format!("{work} DELETE FROM released"), "repeat = { batch = 10 }")]);
+    refused(lab, "SELECT changes() AS rows");
+    lab.plan("", &[("t", &format!("LOG {work} SELECT changes() AS rows;"), "repeat = { batch = 10 }")]);
+    assert_eq!(lab.run(0).task("t")["rows"], 95);
+    assert_eq!(["numbers", "ledger"].map(|table| lab.db.number(&format!("SELECT COUNT(*) FROM {table}"))), [0, 11]);
+}
+
+fn a_placeholder_in_a_script_is_refused(lab: &Lab) {
+    let script = "-- {{name}}\nINSERT INTO ledger VALUES ('{{name}}')";
+    lab.script_plan("", &[("a", script, "for_each = { values = [{ name = 'x' }] }")]);
+    refused(lab, "a.sql, line 2");
+}
+
+fn a_quote_that_is_not_closed_is_refused(lab: &Lab) {
+    lab.plan("", &[("t {{id}}", "INSERT INTO ledger VALUES (@name)", "for_each = { csv = 'rows.csv' }")]);
+    for rest in ["2,\"Big Al\n3,third\n4,fourth\n", "2,\"Big Al\n3,\"third\"\n", "2,\"Big\" Al\n"] {
+        lab.write("rows.csv", format!("id,name\n1,first\n{rest}"));
+        lab.call(&["run", "plan.toml"]).exits(2).says("rows.csv, line 3").says("quote is not closed");
+    }
+    lab.write("rows.csv", "id,name\n1,6\" nail\n2,\"Big \"\"Al\"\"\n\"\n");
+    lab.run(0);
+    assert_eq!(lab.ledger(), "6\" nail Big \"Al\"");
+}
+
+fn short_statements_are_timed_out(lab: &Lab) {
+    lab.plan("timeout = '200ms'", &[("rounds", "LOG\nGO 1000000", "")]);
+    assert_eq!(lab.run(1).each("status"), "timed_out");
+    assert!(lab.db.number("SELECT COUNT(*) FROM ledger") < 1_000_000);
+}
