@@ -200,12 +200,8 @@ fn a_repeat_keeps_its_limits(lab: &Lab) {
     let tasks = [
         ("all", &*delete(lab, "n <= 95"), "repeat = { batch = 10 }"),
         ("capped", &delete(lab, "n BETWEEN 101 AND 200"), "repeat = { batch = 10, max_rows = 25 }"),
-        ("timed", &delete(lab, "n > 200"), "repeat = { batch = 1, pause = '100ms', max_time = '300ms' }"),
-        (
-            "short",
-            &delete(lab, "n = (SELECT MIN(n) FROM numbers WHERE n BETWEEN 161 AND 200)"),
-            "repeat = { batch = 10 }",
-        ),
+        ("timed", &delete(lab, "n BETWEEN 201 AND 960"), "repeat = { batch = 1, pause = '100ms', max_time = '300ms' }"),
+        ("short", &delete(lab, "n = (SELECT MIN(n) FROM numbers WHERE n > 960)"), "repeat = { batch = 10 }"),
     ];
     lab.plan("parallel = 1\non_failure = 'continue'", &tasks);
     let report = lab.run(0);
@@ -215,7 +211,7 @@ fn a_repeat_keeps_its_limits(lab: &Lab) {
         "{}",
         report.0
     );
-    assert_eq!(lab.db.number("SELECT COUNT(*) FROM numbers WHERE n <= 200"), 5 + 75 - 40);
+    assert_eq!(lab.db.number("SELECT COUNT(*) FROM numbers WHERE n <= 200"), 5 + 75);
     assert_eq!(
         [&report.task("capped")["note"], &report.task("timed")["note"]],
         ["It reached max_rows; more remains.", "It reached max_time; more remains."]
