@@ -180,11 +180,15 @@ pub fn strand_a_run(lab: &Lab) {
     lab.named_plan("stranded.toml", "", &[("stranded", "HANG", "")]);
     lab.call(&["run", "stranded.toml", "--detach"]).exits(0);
     lab.awaits("stranded", "running");
-    // A session may go by itself before its turn. What is waited for below shows that none is left.
-    lab.db
-        .column("SELECT session_id FROM herd.worker WHERE state = 'alive' ORDER BY lane")
-        .iter()
-        .for_each(|session| _ = lab.db.try_rows(&format!("KILL {session}")));
+    // The supervisor must be gone first, or it would clear the worker away. A KILL may come too late or be missed.
+    for lane in 0..=1 {
+        let alive = format!("SELECT session_id FROM herd.open_worker WHERE lane = {lane} AND is_lock_free = 0");
+        until("its session has gone", || {
+            let sessions = lab.db.column(&alive);
+            sessions.iter().for_each(|session| _ = lab.db.try_rows(&format!("KILL {session}")));
+            sessions.is_empty()
+        });
+    }
     let engine = lab.engine();
     until("both jobs are orphans", || engine.server().unwrap().orphans().unwrap().len() == 2);
 }
