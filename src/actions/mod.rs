@@ -4,6 +4,7 @@ mod changes;
 pub mod clean;
 pub mod delays;
 mod earlier_runs;
+pub mod hosting;
 pub mod jobs;
 pub mod launch;
 pub mod morning;

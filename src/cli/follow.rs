@@ -7,10 +7,11 @@ use chrono::{DateTime, NaiveDate, Utc};
 
 use super::console::{quote, say};
 use super::context::Context;
-use super::parting::{TIDY_PATIENCE, comes_within, conclude, leave};
+use super::parting::{TIDY_PATIENCE, conclude, leave};
+use crate::actions::hosting;
 use crate::engine::{Engine, Since, feed};
 use crate::error::{Error, Exit, Result};
-use crate::model::{Attempt, Changes, Progress, RunId, Snapshot};
+use crate::model::{Attempt, Progress, RunId, Snapshot};
 use crate::report::{clock, progress};
 use crate::{signal, text, tui};
 
@@ -66,29 +67,45 @@ pub fn in_lines(engine: &dyn Engine, run: RunId) -> Result<Snapshot> {
         .iter()
         .skip(started.len().saturating_sub(20))
         .for_each(|attempt| teller.tell(&snapshot, attempt, None));
-    let mut figures = Figures::default();
-    let mut pace = feed::Pace::default();
-    let mut live_at = Instant::now();
-    while !snapshot.run.is_out_of_window() && !signal::is_raised() {
-        if snapshot.run.status.is_live() {
-            live_at = Instant::now();
-            pace.wait();
-        } else if live_at.elapsed() > TIDY_PATIENCE || !stays_host(engine, run) {
-            break;
-        }
-        let changes = patiently(|| feed::poll(engine, run, Since::Change(snapshot.run.change)))?;
-        report(&mut teller, &mut snapshot, changes);
-        if snapshot.run.status.is_live() {
-            figures.tell(&mut teller, &snapshot);
-        }
-    }
+    tell_while_live(engine, &mut teller, &mut snapshot)?;
     Ok(snapshot)
 }
 
-/// Whether this program still hosts an ended run a moment later. Until it has let go, it is given the work of
+fn tell_while_live(engine: &dyn Engine, teller: &mut Teller, snapshot: &mut Snapshot) -> Result<()> {
+    let mut figures = Figures::default();
+    let mut pace = feed::Pace::default();
+    while snapshot.run.status.is_live() && !snapshot.run.is_out_of_window() && !signal::is_raised() {
+        pace.wait();
+        tell_news(engine, teller, snapshot)?;
+        if snapshot.run.status.is_live() {
+            figures.tell(teller, snapshot);
+        }
+    }
+    Ok(())
+}
+
+/// Stays with a run that has come to rest until this program has let go of it. Until then it is given the work of
 /// anybody's re-run, which its exit would cut short.
-fn stays_host(engine: &dyn Engine, run: RunId) -> bool {
-    !comes_within(feed::INTERVAL, || !engine.hosted().contains(&run))
+pub fn see_out(engine: &dyn Engine, mut snapshot: Snapshot) -> Result<Snapshot> {
+    let run = snapshot.run.id;
+    let mut teller = Teller::default();
+    let mut rests_since = Instant::now();
+    while !snapshot.run.is_active()
+        && !signal::is_raised()
+        && rests_since.elapsed() < TIDY_PATIENCE
+        && !hosting::lets_go_within(engine, run, feed::INTERVAL)
+    {
+        tell_news(engine, &mut teller, &mut snapshot)?;
+        if snapshot.run.is_active() {
+            signal::catch()?;
+            say(format_args!(
+                "Run {run} has been started again. This program still hosts it, and so stays."
+            ));
+            tell_while_live(engine, &mut teller, &mut snapshot)?;
+            rests_since = Instant::now();
+        }
+    }
+    Ok(snapshot)
 }
 
 /// What has been said of why a run is held and how far its walks have come.
@@ -118,7 +135,8 @@ impl Figures {
     }
 }
 
-fn report(teller: &mut Teller, snapshot: &mut Snapshot, changes: Changes) {
+fn tell_news(engine: &dyn Engine, teller: &mut Teller, snapshot: &mut Snapshot) -> Result<()> {
+    let changes = patiently(|| feed::poll(engine, snapshot.run.id, Since::Change(snapshot.run.change)))?;
     let with_known = |attempt: &Attempt| (attempt.clone(), snapshot.attempt(attempt.id).cloned());
     let mut news: Vec<_> = changes.attempts.iter().map(with_known).collect();
     news.sort_by_key(|(attempt, _)| {
@@ -130,6 +148,7 @@ fn report(teller: &mut Teller, snapshot: &mut Snapshot, changes: Changes) {
     snapshot.apply(changes);
     news.iter()
         .for_each(|(attempt, known)| teller.tell(snapshot, attempt, known.as_ref()));
+    Ok(())
 }
 
 /// Progress lines have only the time of day, so the date is said before the first of each day.

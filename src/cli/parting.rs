@@ -1,14 +1,14 @@
 //! Leaving a run safely, and saying how it stands.
 
-use super::follow::{patiently, to_the_end};
 use std::io::Write;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use super::console::{self, say};
 use super::context::Context;
-use crate::actions::steer;
-use crate::engine::{Engine, Since, Steer, feed};
+use super::follow::{patiently, see_out, to_the_end};
+use crate::actions::hosting;
+use crate::engine::{Engine, Since, feed};
 use crate::error::{Exit, Result};
 use crate::model::{Changes, RunId, RunStatus, Snapshot};
 use crate::report::morning::NextStep;
@@ -18,32 +18,17 @@ use crate::report::{json, plain};
 pub const TIDY_PATIENCE: Duration = Duration::from_secs(15);
 const BAD_ROWS_SHOWN: usize = 20;
 
-/// Aborts the runs that cannot outlive this program, so that the log says what became of them.
 pub fn leave(engine: &dyn Engine) {
-    for run in engine.hosted() {
-        if engine.state(run).is_ok_and(|run| run.is_active()) {
-            say(format_args!(
-                "Aborting run {run}, which cannot go on without this program."
-            ));
-            if let Err(error) = steer::give(engine, run, &mut Steer::Abort) {
-                tracing::warn!(%run, %error, "a hosted run could not be aborted");
-            }
-        }
-    }
-    comes_within(TIDY_PATIENCE, || engine.hosted().is_empty());
-}
-
-/// Waits for a condition that costs nothing to test, and says whether it came.
-pub fn comes_within(patience: Duration, holds: impl Fn() -> bool) -> bool {
-    let asked = Instant::now();
-    while !holds() && asked.elapsed() < patience {
-        std::thread::sleep(Duration::from_millis(10));
-    }
-    holds()
+    hosting::leave(engine, TIDY_PATIENCE, |run| {
+        say(format_args!(
+            "Aborting run {run}, which cannot go on without this program."
+        ));
+    });
 }
 
 /// Leaves, says how the run stands and what can be done next, and gives its exit status.
-pub fn conclude(context: &Context, engine: &dyn Engine, mut snapshot: Snapshot) -> Result<Exit> {
+pub fn conclude(context: &Context, engine: &dyn Engine, snapshot: Snapshot) -> Result<Exit> {
+    let mut snapshot = see_out(engine, snapshot).inspect_err(|_| leave(engine))?;
     let id = snapshot.run.id;
     let was_active = snapshot.run.is_active();
     let asked = Instant::now();

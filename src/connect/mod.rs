@@ -85,6 +85,13 @@ impl fmt::Debug for Secret {
 }
 
 impl Server {
+    pub fn in_database(&self, name: &str) -> Self {
+        Self {
+            database: Some(name.to_owned()),
+            ..self.clone()
+        }
+    }
+
     pub fn from_connection_string(text: &str) -> crate::error::Result<Self> {
         string::parse(text).map_err(|why| crate::error::Error::usage(format!("in the connection string, {why}")))
     }

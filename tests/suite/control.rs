@@ -1,9 +1,9 @@
 //! Killing, steering, and what happens when the client goes away.
 
-use sqlherd::engine::{Corrections, Retry, Steer};
+use sqlherd::engine::{Corrections, Engine, Retry, Steer};
 use sqlherd::model::{AttemptId, RunId, TaskNo, Work};
 
-use crate::lab::{ALL, Db, Host, Lab, until};
+use crate::lab::{ALL, Db, Host, Lab, Screen, until};
 use crate::{Group, group};
 
 pub fn groups() -> Vec<Group> {
@@ -15,7 +15,7 @@ pub fn groups() -> Vec<Group> {
             a_task_is_queued_once_however_many_ask,
         ),
         group!(&[Host::Sqlite, Host::Direct, Host::Agent], None; a_receipt_outlives_its_worker),
-        group!(&[Host::Direct], None; a_host_that_is_leaving_sees_a_re_run_through),
+        group!(&[Host::Direct], None; a_host_that_is_leaving_sees_a_re_run_through, so_does_one_that_leaves_its_screen),
     ]
 }
 
@@ -51,10 +51,8 @@ fn a_kill_hits_only_the_attempt_asked_for(lab: &Lab) {
     assert_eq!(attempts, [["killed", "1", "0"], ["succeeded", "0", "1"]]);
 }
 
-fn a_host_that_is_leaving_sees_a_re_run_through(lab: &Lab) {
-    lab.plan("", &[("first", "HOLD", ""), ("flaky", "FAIL LOG", "needs = ['first']")]);
-    let mut host = lab.launch(&["first"]);
-    // A worker that is slow to go keeps the host there after the run's end.
+/// A worker that is slow to go, which keeps the host there after the run's end.
+fn straggler(lab: &Lab) -> Db {
     let straggler = Db::connect(&lab.name);
     straggler.run(
         "BEGIN TRANSACTION; \
@@ -63,10 +61,14 @@ fn a_host_that_is_leaving_sees_a_re_run_through(lab: &Lab) {
          DECLARE @lock nvarchar(255) = CONCAT(N'herd.worker.', CAST(SCOPE_IDENTITY() AS int)); \
          EXEC sys.sp_getapplock @Resource = @lock, @LockMode = 'Exclusive', @LockOwner = 'Session'; COMMIT",
     );
-    let other = lab.engine();
-    lab.release("first");
-    host.says("not yet");
+    straggler
+}
 
+fn plan_that_fails_once(lab: &Lab) {
+    lab.plan("", &[("first", "HOLD", ""), ("flaky", "FAIL LOG", "needs = ['first']")]);
+}
+
+fn re_run_flaky(lab: &Lab, other: &dyn Engine) {
     lab.release("flaky");
     let failed = other.snapshot(RunId(1)).unwrap().task(TaskNo(2)).latest();
     let retry = Retry {
@@ -74,9 +76,33 @@ fn a_host_that_is_leaving_sees_a_re_run_through(lab: &Lab) {
         ..Retry::default()
     };
     other.steer(RunId(1), &Steer::Retry(retry)).unwrap();
+}
+
+fn a_host_that_is_leaving_sees_a_re_run_through(lab: &Lab) {
+    plan_that_fails_once(lab);
+    let mut host = lab.launch(&["first"]);
+    let (straggler, other) = (straggler(lab), lab.engine());
+    lab.release("first");
+    host.says("not yet");
+    re_run_flaky(lab, other.as_ref());
     host.says("attempt 2");
     drop(straggler);
     assert_eq!(host.finish().exits(0).report().each("attempts"), "1 2");
+    assert_eq!(lab.ledger(), "flaky");
+}
+
+fn so_does_one_that_leaves_its_screen(lab: &Lab) {
+    plan_that_fails_once(lab);
+    let mut screen = Screen::open(&lab.command(&["run", "plan.toml"]));
+    screen.shows("1 running");
+    let (straggler, other) = (straggler(lab), lab.engine());
+    lab.release("first");
+    screen.shows("FAILED").press("q");
+    until("the screen has been left", || screen.was_sent("\x1b[?1049l"));
+    re_run_flaky(lab, other.as_ref());
+    screen.shows("attempt 2");
+    drop(straggler);
+    screen.exits(0);
     assert_eq!(lab.ledger(), "flaky");
 }
 

@@ -8,7 +8,6 @@ const DIRECT: &[Host] = &[Host::Direct];
 
 pub fn groups() -> Vec<Group> {
     vec![
-        group!(SERVERS, None; a_range_gives_way_to_the_application),
         group!(DIRECT, None; a_transaction_and_a_repeat_give_way, a_key_that_keeps_giving_way_is_a_bad_row),
         group!(AGENT, None; a_guard_that_cannot_be_read_refuses_the_launch, a_walk_never_goes_unwatched),
         // These change the whole server, or need its processors to themselves.
@@ -33,25 +32,6 @@ fn awaits_hang(lab: &Lab) {
     until("a worker hangs in its transaction", || lab.db.number(sql) > 0);
 }
 
-fn a_range_gives_way_to_the_application(lab: &Lab) {
-    lab.table("t", 5_000);
-    // Only the range that holds the row may read it, or the other worker would queue there too.
-    let hangs = "IF EXISTS (SELECT 1 FROM t WHERE {{range}} AND id + 0 = 1234 AND hits = 1 AND v = 1) HANG";
-    lab.plan("parallel = 2", &[("fill", &format!("{HIT} {hangs}"), SPLIT)]);
-    let client = lab.launch(&["fill"]);
-    awaits_hang(lab);
-    use_row(lab, 1234);
-    let outcome = client
-        .finish()
-        .exits(0)
-        .says("It gave way to session ")
-        .says("(max_blocking)");
-    assert_eq!(
-        (lab.hits("t"), outcome.report().each("status")),
-        ("1:5000".into(), "succeeded".into())
-    );
-}
-
 fn a_transaction_and_a_repeat_give_way(lab: &Lab) {
     lab.table("t", 9_000);
     let whole = format!("UPDATE t SET hits = hits + 1 WHERE id <= 10; {}", hangs_on(5));
@@ -70,7 +50,8 @@ fn a_transaction_and_a_repeat_give_way(lab: &Lab) {
     lab.awaits("repeat", "running");
     awaits_hang(lab);
     use_row(lab, 500);
-    client.finish().exits(0);
+    let outcome = client.finish().exits(0);
+    outcome.says("It gave way to session ").says("(max_blocking)");
     let endings = lab
         .db
         .column("SELECT status FROM herd.attempt ORDER BY task_no, attempt_no");

@@ -5,7 +5,7 @@ use std::process::Command;
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use serde_json::Value;
-use sqlherd::actions::selftest::{self, Ground, TRIALS, Trial, Verdict};
+use sqlherd::actions::selftest::{self, TRIALS, Trial, Venue, Verdict};
 use sqlherd::connect::Server;
 use sqlherd::model::Via;
 
@@ -117,7 +117,7 @@ fn each_check_fails_when_its_promise_is_broken(_: &Lab) {
     let trials = spoilt_trials();
     let trials = Vec::from_iter(trials.iter().map(String::as_str));
     let conclusion = selftest::run(
-        Ground::survey(&server, None).unwrap(),
+        Venue::survey(&server, None).unwrap(),
         &trials,
         &[Via::Agent],
         &|_, _| {},
@@ -144,8 +144,8 @@ fn it_asks_and_spares_what_is_not_its_own(lab: &Lab) {
     look_alike.run("CREATE TABLE mine (id int)");
     look_alike.disconnect();
     let server = Server::from_connection_string(&std::env::var(SERVER).unwrap()).unwrap();
-    let at_work = Ground::survey(&server, None).unwrap().settle().unwrap();
-    assert!(Ground::survey(&server, None).unwrap().sweep().unwrap().is_empty());
+    let at_work = Venue::survey(&server, None).unwrap().settle().unwrap();
+    assert!(Venue::survey(&server, None).unwrap().sweep().unwrap().is_empty());
     assert_eq!(traces(&lab.name).len(), 2);
     at_work.remove().unwrap();
     assert_eq!(traces(&lab.name), [name]);

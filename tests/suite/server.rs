@@ -1,7 +1,6 @@
 //! What only SQL Server has: procedures, databases, Agent's jobs, permissions and the T-SQL interface.
 
 use sqlherd::connect::Server;
-use sqlherd::model::{Activities, RunId};
 
 use crate::lab::repository;
 use crate::lab::{AGENT, Db, Lab, Running, SERVER, SERVERS, until};
@@ -9,7 +8,7 @@ use crate::{Group, group};
 
 pub fn groups() -> Vec<Group> {
     vec![
-        group!(SERVERS, None; procedures_and_uncaught_tasks_report_their_own_outcome, a_worker_killed_from_outside_is_lost_and_not_repeated),
+        group!(SERVERS, None; procedures_and_uncaught_tasks_report_their_own_outcome, a_worker_cannot_be_started_twice),
         group!(AGENT, None;
             tasks_and_scripts_run_in_the_database_that_they_name,
             jobs_are_followed_and_never_changed,
@@ -19,7 +18,6 @@ pub fn groups() -> Vec<Group> {
             t_sql_can_launch_wait_and_copy,
             a_plain_login_gains_no_rights, a_role_has_only_its_entries,
             a_watcher_reads_a_run,
-            a_blocked_task_names_its_idle_blocker,
             first_use_asks_and_half_a_launch_starts_nothing,
         ),
     ]
@@ -65,21 +63,15 @@ fn procedures_and_uncaught_tasks_report_their_own_outcome(lab: &Lab) {
     assert_eq!(lab.db.number(shared), 0, "an uncaught task has a worker to itself");
 }
 
-fn a_worker_killed_from_outside_is_lost_and_not_repeated(lab: &Lab) {
-    lab.plan(
-        "parallel = 1\nretries = 2\non_failure = 'continue'",
-        &[("victim", "LOG HANG", ""), ("next", "LOG", "")],
-    );
-    let client = lab.launch(&["victim"]);
-    until("it has done something", || lab.ledger() == "victim");
+fn a_worker_cannot_be_started_twice(lab: &Lab) {
+    lab.plan("parallel = 1", &[("held", "HOLD LOG", ""), ("next", "LOG", "")]);
+    let client = lab.launch(&["held"]);
     let worker = lab.db.number("SELECT worker_id FROM herd.attempt");
     lab.db.run(&format!("EXEC herd.work @worker_id = {worker}"));
-    lab.db.run(&format!(
-        "KILL {}",
-        lab.db.number("SELECT session_id FROM herd.attempt")
-    ));
-    assert_eq!(client.finish().exits(1).report().each("status"), "lost succeeded");
-    assert_eq!(lab.ledger(), "next victim");
+    assert_eq!(lab.ledger(), "");
+    lab.release("held");
+    assert_eq!(client.finish().exits(0).report().each("attempts"), "1 1");
+    assert_eq!(lab.ledger(), "held next");
 }
 
 fn tasks_and_scripts_run_in_the_database_that_they_name(lab: &Lab) {
@@ -491,27 +483,6 @@ fn a_watcher_reads_a_run(lab: &Lab) {
     lab.grant_unless_chained("GRANT EXECUTE ON herd.lock_run_for_reading TO herd_watcher");
     watcher.call(&["status", "1"]).exits(0).says("1 succeeded");
     watcher.call(&["retry", "1", "--again"]).exits(3);
-}
-
-fn a_blocked_task_names_its_idle_blocker(lab: &Lab) {
-    lab.release("row");
-    let blocker = Db::connect(&lab.name);
-    let session = blocker.number("BEGIN TRANSACTION; UPDATE released SET name = 'held'; SELECT @@SPID;");
-    lab.plan("", &[("blocked", "UPDATE released SET name = 'mine'", "")]);
-    let (client, engine) = (lab.launch(&["blocked"]), lab.engine());
-    until("the blocker is named", || {
-        let Activities::Seen(requests) = engine.sight(RunId(1)).unwrap().activities else {
-            panic!("a sysadmin sees everything")
-        };
-        requests.values().any(|request| {
-            request
-                .summary()
-                .ends_with(&format!("by session {session}, idle in a transaction"))
-                && request.blockers[0].program == "sqlherd test"
-        })
-    });
-    blocker.run("ROLLBACK");
-    client.finish().exits(0);
 }
 
 fn first_use_asks_and_half_a_launch_starts_nothing(lab: &Lab) {

@@ -5,7 +5,7 @@ mod trial;
 mod verdict;
 
 use std::sync::atomic::{AtomicUsize, Ordering};
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use itertools::Itertools;
 
@@ -13,11 +13,12 @@ use self::stage::{Halt, Launcher, Stage};
 pub use self::trial::{TRIALS, Trial};
 use self::verdict::nameless;
 pub use self::verdict::{Outcome, Verdict};
+use super::hosting;
 use crate::connect::{self, Target};
 use crate::engine::sqlserver::Bystander;
-pub use crate::engine::sqlserver::scratch::Ground;
 use crate::engine::sqlserver::scratch::Scratch;
-use crate::engine::{self, Steer, feed};
+pub use crate::engine::sqlserver::scratch::Venue;
+use crate::engine::{self, Engine};
 use crate::error::Result;
 use crate::model::{RunId, Via};
 use crate::signal;
@@ -37,8 +38,8 @@ pub struct Conclusion {
 
 /// Makes the scratch database, plays these trials on these hosts, and removes it again.
 /// `tell` hears how many of how many have been played.
-pub fn run(ground: Ground, trials: &[&str], hosts: &[Via], tell: &(dyn Fn(usize, usize) + Sync)) -> Result<Conclusion> {
-    let mut scratch = ground.settle()?;
+pub fn run(venue: Venue, trials: &[&str], hosts: &[Via], tell: &(dyn Fn(usize, usize) + Sync)) -> Result<Conclusion> {
+    let mut scratch = venue.settle()?;
     let outcomes = Company::gather(&mut scratch).and_then(|company| company.play_all(trials, hosts, tell));
     let id = scratch.id.to_string();
     let leftover = scratch.remove().err().map(|error| (id, error));
@@ -50,50 +51,32 @@ struct Company {
     id: String,
     own: Launcher,
     plain: Result<Launcher, String>,
-    agent: Result<(), String>,
 }
 
-fn launcher(server: connect::Server) -> Result<Launcher> {
+/// `more` is asked for an obstacle to Agent if the login has none of its own.
+fn launcher(server: connect::Server, more: impl FnOnce() -> Option<String>) -> Result<Launcher> {
     let engine = engine::open(Target::Server(Box::new(server.clone())))?;
-    Ok(Launcher { server, engine })
+    Ok(Launcher {
+        agent_obstacle: agent_obstacle(engine.as_ref()).or_else(more),
+        server,
+        engine,
+    })
 }
 
-impl Launcher {
-    fn may_use_agent(&self) -> Result<(), String> {
-        match self.engine.server().map(|server| server.agent_obstacle()) {
-            Some(Ok(Some(obstacle))) => Err(obstacle),
-            Some(Err(error)) => Err(nameless(&error)),
-            _ => Ok(()),
-        }
-    }
-
-    /// Ends the runs that this program hosts, whose connections would keep the database in use.
-    fn leave(&self) {
-        let asked = Instant::now();
-        while !self.engine.hosted().is_empty() && asked.elapsed() < PARTING {
-            self.engine.hosted().into_iter().for_each(|run| self.abort(run));
-            std::thread::sleep(feed::INTERVAL);
-        }
-    }
-
-    /// Removal sees to a run that this cannot end.
-    fn abort(&self, run: RunId) {
-        if self.engine.state(run).is_ok_and(|run| run.status.is_live()) {
-            _ = self.engine.steer(run, &Steer::Abort);
-        }
-    }
+fn agent_obstacle(engine: &dyn Engine) -> Option<String> {
+    let obstacle = engine.server()?.agent_obstacle();
+    obstacle.unwrap_or_else(|error| Some(nameless(&error)))
 }
 
 impl Company {
     fn gather(scratch: &mut Scratch) -> Result<Self> {
-        let own = launcher(scratch.server())?;
+        let own = launcher(scratch.server(), || {
+            let error = scratch.try_agent().err()?;
+            Some(format!("Agent did not start a job ({})", nameless(&error)))
+        })?;
         own.engine.install()?;
-        let agent = own.may_use_agent().and_then(|()| {
-            let tried = scratch.try_agent();
-            tried.map_err(|error| format!("Agent did not start a job ({})", nameless(&error)))
-        });
         let plain = match scratch.add_login() {
-            Ok(Some(server)) => Ok(launcher(server)?),
+            Ok(Some(server)) => Ok(launcher(server, || own.agent_obstacle.clone())?),
             Ok(None) => Err("this server takes no SQL logins".into()),
             Err(error) => Err(format!("no plain login could be made ({})", nameless(&error))),
         };
@@ -101,7 +84,6 @@ impl Company {
             id: scratch.id.to_string(),
             own,
             plain,
-            agent,
         })
     }
 
@@ -124,7 +106,10 @@ impl Company {
             outcomes
         };
         let lanes = std::thread::scope(|scope| [(); LANES].map(|()| scope.spawn(lane)).map(|lane| lane.join()));
-        self.plain.iter().chain([&self.own]).for_each(Launcher::leave);
+        // Their connections would keep the database in use.
+        for launcher in self.plain.iter().chain([&self.own]) {
+            hosting::leave(launcher.engine.as_ref(), PARTING, drop);
+        }
         let all = lanes
             .into_iter()
             .flat_map(|lane| lane.unwrap_or_else(|panic| std::panic::resume_unwind(panic)));
@@ -146,11 +131,8 @@ impl Company {
         } else {
             &self.own
         };
-        if via == Via::Agent {
-            self.agent
-                .clone()
-                .and_then(|()| launcher.may_use_agent())
-                .map_err(Halt::Unable)?;
+        if let (Via::Agent, Some(why)) = (via, &launcher.agent_obstacle) {
+            return Err(Halt::Unable(why.clone()));
         }
         let stage = Stage {
             launcher,
@@ -171,6 +153,7 @@ fn outcomes_of(trial: &Trial, via: Via, played: Result<Vec<Vec<String>>, Halt>) 
             Ok(differences) => (Verdict::Failed, differences[index].join("; ")),
             Err(Halt::Unable(why)) => (Verdict::Skipped, why.clone()),
             Err(Halt::Denied(why) | Halt::Broken(why)) => (Verdict::Failed, why.clone()),
+            Err(Halt::Unmet) => (Verdict::Failed, "a query found nothing".into()),
             Err(Halt::Interrupted) => return None,
         };
         let name = format!("{via}: {}", check.name);

@@ -23,8 +23,10 @@ const POLL: Duration = Duration::from_millis(100);
 pub enum Halt {
     /// The server or login cannot do it.
     Unable(String),
-    /// The server said no to a statement, or a query found nothing.
+    /// The server said no to a statement.
     Denied(String),
+    /// A query that must return a row found none.
+    Unmet,
     Broken(String),
     Interrupted,
 }
@@ -42,6 +44,7 @@ impl Halt {
     fn during(self, what: &str) -> Self {
         match self {
             Self::Denied(why) | Self::Broken(why) => Self::Broken(format!("it broke off at {what}: {why}")),
+            Self::Unmet => Self::Broken(format!("it broke off at {what}: the query found nothing")),
             other => other,
         }
     }
@@ -50,10 +53,11 @@ impl Halt {
 type Played<T = ()> = Result<T, Halt>;
 
 /// A login, and an engine that has it.
-#[derive(Clone)]
 pub struct Launcher {
     pub server: connect::Server,
     pub engine: Arc<dyn Engine>,
+    /// Why its runs cannot go through Agent.
+    pub agent_obstacle: Option<String>,
 }
 
 pub struct Stage<'a> {
@@ -63,8 +67,8 @@ pub struct Stage<'a> {
     pub schema: &'a str,
     /// A session of the login that runs the selftest.
     pub observer: Bystander,
-    /// A session of the launcher, and its id.
-    pub application: Option<(Bystander, String)>,
+    /// A session of the launcher.
+    pub application: Option<Bystander>,
     pub run: RunId,
 }
 
@@ -76,7 +80,7 @@ impl Stage<'_> {
         set_up.map_err(|error| Halt::from(error).during("its set-up"))?;
         for need in &trial.needs {
             match need.steps.iter().try_for_each(|step| self.take(step)) {
-                Err(Halt::Denied(why)) if why.is_empty() => return Err(Halt::Unable(need.or.clone())),
+                Err(Halt::Unmet) => return Err(Halt::Unable(need.or.clone())),
                 Err(Halt::Denied(why)) => return Err(Halt::Unable(format!("{} ({why})", need.or))),
                 tried => tried.map_err(|halt| halt.during("a probe"))?,
             }
@@ -131,8 +135,8 @@ impl Stage<'_> {
         match step {
             _ if signal::is_raised() => Err(Halt::Interrupted),
             Step::Sql(sql) => self.finds(sql).map(drop),
-            Step::Application(sql) => Ok(self.application()?.0.run(sql)?),
-            Step::Holds(sql) => self.finds(sql)?.then_some(()).ok_or(Halt::Denied(String::new())),
+            Step::Application(sql) => Ok(self.application()?.run(sql)?),
+            Step::Holds(sql) => self.finds(sql)?.then_some(()).ok_or(Halt::Unmet),
             Step::Until(sql) => self.wait(|stage, _| Ok(stage.finds(sql)?.then_some(()))),
             Step::Running(name) => self.awaits(name, |status| status == Status::Running),
             Step::Ended(name) => self.awaits(name, Status::has_ended),
@@ -157,20 +161,18 @@ impl Stage<'_> {
         Ok(self.observer.finds(&sql)?)
     }
 
-    fn application(&mut self) -> Played<&mut (Bystander, String)> {
-        let open = || -> Played<_> {
-            let mut session = Bystander::open(&self.launcher.server)?;
-            let id = session.ask("SELECT @@SPID")?.concat();
-            Ok((session, id))
-        };
+    fn application(&mut self) -> Played<&mut Bystander> {
+        let open = || Bystander::open(&self.launcher.server);
         let application = self.application.take().map_or_else(open, Ok)?;
         Ok(self.application.insert(application))
     }
 
-    /// No other session is ever taken for the blocker.
+    /// No other session is ever taken for the blocker. The application is open before the look and answers after it,
+    /// so its id cannot have been another's then.
     fn application_as_blocker(&mut self) -> Played<Option<SessionMark>> {
-        let own = self.application()?.1.clone();
+        self.application()?;
         let chains = self.engine().sight(self.run)?.chains;
+        let own = self.application()?.ask("SELECT @@SPID")?.concat();
         let mut heads = chains.iter().filter_map(|chain| chain.links.first()?.who.mark.clone());
         Ok(heads.find(|mark| mark.session.to_string() == own))
     }

@@ -1,16 +1,12 @@
 //! A session that is no part of any run, such as a DBA's or an application's.
 
-use std::time::Duration;
-
 use tiberius::Row;
 
 use super::pool::Pool;
-use super::session::Session;
+use super::session::{Patience, Session};
 use super::values;
 use crate::connect;
-use crate::error::{Error, Result};
-
-const PATIENCE: Duration = Duration::from_secs(60);
+use crate::error::Result;
 
 pub struct Bystander {
     session: Session,
@@ -26,9 +22,8 @@ impl Bystander {
 
     /// Runs a batch, and gives the first value of each row.
     pub fn ask(&mut self, sql: &str) -> Result<Vec<String>> {
-        let answer = async { tokio::time::timeout(PATIENCE, self.session.batch(sql)).await };
-        let silence = |_| Error::Unreachable("the server did not answer within a minute".into());
-        let results = self.pool.runtime.block_on(answer).map_err(silence)??;
+        let answer = Patience::Errand.bound(self.session.batch(sql));
+        let results = self.pool.runtime.block_on(answer)?;
         results.iter().flatten().filter_map(first_value).collect()
     }
 

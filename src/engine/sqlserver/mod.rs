@@ -335,10 +335,7 @@ impl Server for SqlServer {
     }
 
     fn in_database(&self, name: &str) -> Result<Arc<dyn Engine>> {
-        Ok(Arc::new(Self::new(connect::Server {
-            database: Some(name.to_owned()),
-            ..self.pool.server.clone()
-        })?))
+        Ok(Arc::new(Self::new(self.pool.server.in_database(name))?))
     }
 
     fn agent(&self) -> jobs::Agent {

@@ -157,12 +157,13 @@ fn sql_type(value: &Value) -> &str {
 }
 
 /// A batch that raises an error if the query returns a row: with the row's values, where its columns can be counted.
+/// They are fetched only once a row has been seen, since FETCH INTO fails on a type such as xml or sql_variant.
 pub fn check(query: &str) -> String {
+    let message = quote::pieces(&format!(
+        "Its fail_if returned a row: {}",
+        text::clip(&query.trim().replace(RANGE_MARK, "…"), 300)
+    ));
     let Some(columns) = shape::column_count(query) else {
-        let message = quote::pieces(&format!(
-            "Its fail_if returned a row: {}",
-            text::clip(&query.trim().replace(RANGE_MARK, "…"), 300)
-        ));
         return format!("{query}\nIF @@ROWCOUNT > 0 RAISERROR (N'%s', 16, 1, {message});");
     };
     let last = lexer::code(query, Dialect::TSql)
@@ -171,10 +172,13 @@ pub fn check(query: &str) -> String {
         .map_or(0, |token| token.end());
     let each = |format: &dyn Fn(usize) -> String, between| (1..=columns).map(format).join(between);
     format!(
-        "DECLARE {}; DECLARE herd_found CURSOR LOCAL FAST_FORWARD FOR {};\nOPEN herd_found; FETCH NEXT FROM \
-         herd_found INTO {};\n\
-         IF @@FETCH_STATUS = 0 BEGIN SET @herd_1 = CONCAT(N'Its fail_if returned: ', {}); RAISERROR (N'%s', 16, \
-         1, @herd_1); END;",
+        "DECLARE {}; DECLARE herd_found CURSOR LOCAL FAST_FORWARD FOR {};\n\
+         OPEN herd_found; FETCH NEXT FROM herd_found;\n\
+         IF @@FETCH_STATUS = 0 BEGIN DECLARE @herd_said nvarchar(max) = {message};\n\
+         BEGIN TRY CLOSE herd_found; OPEN herd_found; FETCH NEXT FROM herd_found INTO {};\n\
+         IF @@FETCH_STATUS = 0 SET @herd_said = CONCAT(N'Its fail_if returned: ', {}); END TRY\n\
+         BEGIN CATCH END CATCH;\n\
+         RAISERROR (N'%s', 16, 1, @herd_said); END;",
         each(&|n| format!("@herd_{n} nvarchar(max)"), ", "),
         &query[..last],
         each(&|n| format!("@herd_{n}"), ", "),

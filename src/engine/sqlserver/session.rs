@@ -22,22 +22,22 @@ pub struct Session(pub Client);
 pub enum Patience {
     /// A small read that will be made again.
     Poll,
+    /// A small change that may have to wait its turn, such as making a database.
+    Errand,
     /// Work that grows with the run, or is the user's own. TCP keepalive notices a dead peer.
     Endless,
 }
 
 impl Patience {
     pub async fn bound<T>(self, request: impl Future<Output = Result<T>>) -> Result<T> {
-        const POLL: Duration = Duration::from_secs(30);
-        match self {
-            Self::Endless => request.await,
-            Self::Poll => tokio::time::timeout(POLL, request).await.unwrap_or_else(|_| {
-                Err(Error::Unreachable(format!(
-                    "the server did not answer within {} s",
-                    POLL.as_secs()
-                )))
-            }),
-        }
+        let seconds = match self {
+            Self::Endless => return request.await,
+            Self::Poll => 30,
+            Self::Errand => 60,
+        };
+        let silence = |_| Error::Unreachable(format!("the server did not answer within {seconds} s"));
+        let answer = tokio::time::timeout(Duration::from_secs(seconds), request).await;
+        answer.map_err(silence)?
     }
 }
 

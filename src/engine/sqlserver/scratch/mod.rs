@@ -15,7 +15,7 @@ use crate::error::{Error, Result};
 use crate::sql::lexer;
 
 /// A server on which nothing has been made yet.
-pub struct Ground {
+pub struct Venue {
     server: Server,
     /// The empty database that the user has named.
     lent: Option<String>,
@@ -25,21 +25,14 @@ pub struct Ground {
 }
 
 pub struct Scratch {
-    ground: Ground,
+    venue: Venue,
     pub id: Id,
 }
 
-fn in_database(server: &Server, name: &str) -> Server {
-    Server {
-        database: Some(name.to_owned()),
-        ..server.clone()
-    }
-}
-
-impl Ground {
+impl Venue {
     /// Refuses a database that is not empty. It changes nothing.
     pub fn survey(server: &Server, lent: Option<&str>) -> Result<Self> {
-        let mut first = Bystander::open(&lent.map_or_else(|| server.clone(), |name| in_database(server, name)))?;
+        let mut first = Bystander::open(&lent.map_or_else(|| server.clone(), |name| server.in_database(name)))?;
         let is_azure = first.finds(query::IS_AZURE)?;
         match lent {
             Some(name) if !removal::holds_only_ours(&mut first)? => {
@@ -57,7 +50,7 @@ impl Ground {
         let keeper = if is_azure {
             first
         } else {
-            Bystander::open(&in_database(server, "master"))?
+            Bystander::open(&server.in_database("master"))?
         };
         Ok(Self {
             server: server.clone(),
@@ -131,7 +124,7 @@ impl Ground {
     }
 
     fn session_in(&self, database: &str) -> Result<Bystander> {
-        Bystander::open(&in_database(&self.server, database))
+        Bystander::open(&self.server.in_database(database))
     }
 
     /// Makes the database, unless one is lent, and marks it as ours.
@@ -141,13 +134,13 @@ impl Ground {
         if self.lent.is_none() {
             self.create_database(&id)?;
         }
-        let scratch = Scratch { ground: self, id };
+        let scratch = Scratch { venue: self, id };
         let marked =
             Bystander::open(&scratch.server()).and_then(|mut inside| inside.run(&scratch.id.fill(query::MARK)));
         match marked {
             Ok(()) => Ok(scratch),
             // Another selftest may have come first.
-            Err(error) if scratch.ground.lent.is_some() => Err(error),
+            Err(error) if scratch.venue.lent.is_some() => Err(error),
             Err(error) => scratch.remove().and(Err(error)),
         }
     }
@@ -170,8 +163,8 @@ impl Ground {
 
 impl Scratch {
     pub fn server(&self) -> Server {
-        let name = self.ground.lent.clone().unwrap_or_else(|| self.id.to_string());
-        in_database(&self.ground.server, &name)
+        let name = self.venue.lent.clone().unwrap_or_else(|| self.id.to_string());
+        self.venue.server.in_database(&name)
     }
 
     /// Has Agent start a job that does nothing, which is the only sure way to learn whether it will.
@@ -182,7 +175,7 @@ impl Scratch {
     /// Makes a German-speaking login that has only the roles of an operator, once the schema is installed.
     /// `None` if the server takes no SQL logins.
     pub fn add_login(&mut self) -> Result<Option<Server>> {
-        let (id, keeper) = (&self.id, &mut self.ground.keeper);
+        let (id, keeper) = (&self.id, &mut self.venue.keeper);
         if !keeper.finds(query::TAKES_SQL_LOGINS)? {
             return Ok(None);
         }
@@ -196,7 +189,7 @@ impl Scratch {
         };
         join(&self.server(), "herd_operator")?;
         // Without this, its checks on Agent are skipped.
-        _ = join(&in_database(&self.ground.server, "msdb"), "SQLAgentUserRole");
+        _ = join(&self.venue.server.in_database("msdb"), "SQLAgentUserRole");
         Ok(Some(Server {
             user: Some(id.to_string()),
             password: Some(password.into()),
@@ -207,8 +200,8 @@ impl Scratch {
 
     /// The caller has closed its own connections to the database.
     pub fn remove(mut self) -> Result<()> {
-        let lent = self.ground.lent.clone();
-        self.ground
+        let lent = self.venue.lent.clone();
+        self.venue
             .remove(&self.id, lent.as_deref().map_or(Home::Made, Home::Lent))
     }
 }

@@ -2,7 +2,7 @@
 
 use std::time::{Duration, Instant};
 
-use super::{Bystander, Ground, Id, in_database, query};
+use super::{Bystander, Id, Venue, query};
 use crate::engine::sqlserver::SqlServer;
 use crate::engine::{Engine, Server, Steer, feed};
 use crate::error::{Error, Result};
@@ -37,7 +37,7 @@ fn insist(mut attempt: impl FnMut() -> Result<()>) -> Result<()> {
     }
 }
 
-impl Ground {
+impl Venue {
     /// The database, or a lent one's marker, goes last. So a removal that is cut short can be taken up again.
     pub(super) fn remove(&mut self, id: &Id, home: Home) -> Result<()> {
         match home {
@@ -68,7 +68,7 @@ impl Ground {
 
     /// Returns once no run has a worker or a job.
     fn end_runs(&self, database: &str) -> Result<()> {
-        let engine = SqlServer::new(in_database(&self.server, database))?;
+        let engine = SqlServer::new(self.server.in_database(database))?;
         if !engine.is_installed()? {
             return Ok(());
         }
@@ -102,7 +102,7 @@ impl Ground {
     }
 
     fn empty(&self, database: &str) -> Result<()> {
-        let engine = SqlServer::new(in_database(&self.server, database))?;
+        let engine = SqlServer::new(self.server.in_database(database))?;
         if engine.is_installed()? {
             engine.uninstall()?;
         }
