@@ -1,5 +1,6 @@
 //! Checking the manual's promises on a server: each trial of `sql/selftest`, on Agent and direct.
 
+mod scheduled;
 mod stage;
 mod trial;
 mod verdict;
@@ -135,6 +136,7 @@ impl Company {
             return Err(Halt::Unable(why.clone()));
         }
         let stage = Stage {
+            trial,
             launcher,
             via,
             schema,
@@ -142,7 +144,7 @@ impl Company {
             application: None,
             run: RunId(0),
         };
-        stage.play(&self.localize(COMMON, schema), trial)
+        stage.play(&self.localize(COMMON, schema))
     }
 }
 

@@ -3,6 +3,7 @@
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
+use super::scheduled;
 use super::trial::{Check, Step, Trial};
 use super::verdict::{differences, nameless};
 use crate::actions::launch::{self, Choices};
@@ -11,9 +12,10 @@ use crate::connect;
 use crate::engine::sqlserver::Bystander;
 use crate::engine::{Engine, Retry, Schema, Since, Steer, feed};
 use crate::error::Error;
+use crate::model::jobs::JobStatus;
 use crate::model::{RunId, SessionMark, Snapshot, Status, TaskNo, Via};
-use crate::signal;
 use crate::sql::lexer;
+use crate::{signal, text};
 
 /// For one step.
 const PATIENCE: Duration = Duration::from_secs(75);
@@ -61,6 +63,7 @@ pub struct Launcher {
 }
 
 pub struct Stage<'a> {
+    pub trial: &'a Trial,
     pub launcher: &'a Launcher,
     pub via: Via,
     /// The trial's schema, which is its plan's name too.
@@ -74,7 +77,8 @@ pub struct Stage<'a> {
 
 impl Stage<'_> {
     /// Gives the differences that each check found.
-    pub fn play(mut self, common: &str, trial: &Trial) -> Played<Vec<Vec<String>>> {
+    pub fn play(mut self, common: &str) -> Played<Vec<Vec<String>>> {
+        let trial = self.trial;
         let mut batches = [common, &trial.setup].into_iter().flat_map(|sql| sql.split("\nGO\n"));
         let set_up = batches.try_for_each(|batch| self.observer.run(batch));
         set_up.map_err(|error| Halt::from(error).during("its set-up"))?;
@@ -86,32 +90,47 @@ impl Stage<'_> {
             }
         }
         self.take_all(&trial.before)?;
-        self.launch(trial).map_err(|halt| halt.during("its launch"))?;
+        let start = self.begin().map_err(|halt| halt.during("its launch"))?;
         self.take_all(&trial.steps)?;
         self.take(&Step::End).map_err(|halt| halt.during("the run's end"))?;
         self.application = None;
-        self.judge(&trial.checks).map_err(|halt| halt.during("its checks"))
+        let job = start.map(|mut start| patiently(|| Ok(start.outcome()?)));
+        let job = job.transpose().map_err(|halt| halt.during("its job's end"))?;
+        self.judge(job).map_err(|halt| halt.during("its checks"))
     }
 
     fn engine(&self) -> &dyn Engine {
         self.launcher.engine.as_ref()
     }
 
-    fn launch(&mut self, trial: &Trial) -> Played {
+    /// Sets its run going, and gives the start of the job that has done so.
+    fn begin(&mut self) -> Played<Option<scheduled::Start>> {
+        if !self.trial.is_scheduled {
+            self.run = self.launch()?;
+            return Ok(None);
+        }
         let folder = tempfile::tempdir().map_err(Error::from)?;
-        let options = trial.write_plan(folder.path(), self.schema)?;
+        let options = self.trial.write_plan(folder.path(), self.schema)?;
+        let start = scheduled::Start::of(self.engine(), &options)?;
+        self.run = patiently(|| Ok(self.engine().runs_of_plan(self.schema)?.first().map(|run| run.id)))?;
+        Ok(Some(start))
+    }
+
+    fn launch(&self) -> Result<RunId, Error> {
+        let folder = tempfile::tempdir()?;
+        let options = self.trial.write_plan(folder.path(), self.schema)?;
         let choices = Choices {
             via: Some(self.via),
             ..Choices::default()
         };
         let draft = launch::prepare(Some(self.engine()), &options, &choices)?;
-        (self.run, _) = launch::start(self.engine(), &draft.spec, &choices, Schema::Current)?;
-        Ok(())
+        launch::start(self.engine(), &draft.spec, &choices, Schema::Current).map(|(run, _)| run)
     }
 
-    fn judge(&mut self, checks: &[Check]) -> Played<Vec<Vec<String>>> {
+    fn judge(&mut self, job: Option<JobStatus>) -> Played<Vec<Vec<String>>> {
         let snapshot = self.engine().snapshot(self.run)?;
         let ledger = self.observer.ask(&format!("SELECT name FROM {}.ledger", self.schema))?;
+        let checks = &self.trial.checks;
         let mut judge = |check: &Check| {
             let mut found = differences(check, &snapshot, &ledger);
             if let Some(sql) = &check.holds
@@ -119,6 +138,9 @@ impl Stage<'_> {
             {
                 found.push("the data is not as it should be".into());
             }
+            let outcome = text::maybe(job);
+            let wanted = check.job.as_ref().filter(|wanted| **wanted != outcome);
+            found.extend(wanted.map(|wanted| format!("the job's outcome is `{outcome}`, not `{wanted}`")));
             Ok(found)
         };
         checks.iter().map(&mut judge).collect()
@@ -152,6 +174,10 @@ impl Stage<'_> {
                 Ok(steer::kill_blocker(self.engine(), self.run, &mark).map(drop)?)
             }
             Step::Clean => self.clean(),
+            Step::LaunchAgain => match self.launch() {
+                Ok(_) | Err(Error::Usage(_)) => Ok(()),
+                Err(error) => Err(error.into()),
+            },
             Step::End => self.wait(|_, snapshot| Ok((!snapshot.run.status.is_live()).then_some(()))),
         }
     }
@@ -206,17 +232,26 @@ impl Stage<'_> {
 
     /// Follows the run as a watcher does, until `look` gives something.
     fn wait<T>(&mut self, look: impl Fn(&mut Self, &Snapshot) -> Played<Option<T>>) -> Played<T> {
-        let started = Instant::now();
         let mut snapshot = self.engine().snapshot(self.run)?;
-        loop {
-            match look(self, &snapshot)? {
-                Some(found) => return Ok(found),
-                None if signal::is_raised() => return Err(Halt::Interrupted),
-                None if !snapshot.run.status.is_live() => return Err(Halt::Broken(ended_early(&snapshot))),
-                None if started.elapsed() > PATIENCE => return Err(Halt::Broken("it did not come in time".into())),
-                None => std::thread::sleep(POLL),
-            }
+        patiently(|| {
             snapshot.apply(feed::poll(self.engine(), self.run, Since::Change(snapshot.run.change))?);
+            match look(self, &snapshot)? {
+                None if !snapshot.run.status.is_live() => Err(Halt::Broken(ended_early(&snapshot))),
+                found => Ok(found),
+            }
+        })
+    }
+}
+
+/// Looks until there is something.
+fn patiently<T>(mut look: impl FnMut() -> Played<Option<T>>) -> Played<T> {
+    let started = Instant::now();
+    loop {
+        match look()? {
+            Some(found) => return Ok(found),
+            None if signal::is_raised() => return Err(Halt::Interrupted),
+            None if started.elapsed() > PATIENCE => return Err(Halt::Broken("it did not come in time".into())),
+            None => std::thread::sleep(POLL),
         }
     }
 }

@@ -18,7 +18,7 @@ macro_rules! sources {
 /// The text of every trial.
 pub const TRIALS: &[&str] = sources! {
     outcomes compile_errors doomed sessions cursors kills rollback losses steering splits escalation giving_way
-    blocker readers jobs owners plain_login language dbcc backup collation
+    blocker readers jobs schedule owners plain_login language dbcc backup collation
 };
 
 #[derive(Debug, Deserialize)]
@@ -29,6 +29,9 @@ pub struct Trial {
     /// Whether the plain login launches it, and is the application.
     #[serde(default)]
     pub is_plain: bool,
+    /// Whether a schedule's job launches it.
+    #[serde(default)]
+    pub is_scheduled: bool,
     #[serde(default)]
     pub setup: String,
     #[serde(default, rename = "need")]
@@ -70,6 +73,8 @@ pub enum Step {
     Resume,
     KillBlocker,
     Clean,
+    /// It may be refused.
+    LaunchAgain,
     End,
 }
 
@@ -85,6 +90,8 @@ pub struct Check {
     pub logged: BTreeMap<String, usize>,
     /// A query that must return a row.
     pub holds: Option<String>,
+    /// The outcome of the schedule's job.
+    pub job: Option<String>,
 }
 
 #[derive(Debug, Deserialize)]
@@ -144,9 +151,13 @@ mod tests {
             tasks,
             logged,
             holds,
+            job,
         } in checks
         {
-            assert!(!tasks.is_empty() || !logged.is_empty() || holds.is_some(), "{name}");
+            assert!(
+                !tasks.is_empty() || !logged.is_empty() || holds.or(job).is_some(),
+                "{name}"
+            );
         }
     }
 }

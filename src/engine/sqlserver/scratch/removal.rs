@@ -66,7 +66,7 @@ impl Venue {
         }
     }
 
-    /// Returns once no run has a worker or a job.
+    /// Returns once there is no schedule, and no run has a worker or a job.
     fn end_runs(&self, database: &str) -> Result<()> {
         let engine = SqlServer::new(self.server.in_database(database))?;
         if !engine.is_installed()? {
@@ -79,6 +79,9 @@ impl Venue {
             )));
         }
         let has_jobs = engine.agent_obstacle()?.is_none();
+        for schedule in engine.schedules()? {
+            insist(|| engine.unschedule(&schedule.name))?;
+        }
         insist(|| {
             let mut unsettled = engine.runs(u16::MAX.into(), false)?;
             unsettled.retain(|run| run.status.is_live() || run.workers > 0);
