@@ -50,7 +50,7 @@ pub fn run(context: &Context) -> Result<Exit> {
         follow::on_screen(&engine, start)?;
     } else {
         say("Validating a generated customer table with seven rules, in chunks of three.");
-        follow::in_lines(engine.as_ref(), run)?;
+        follow::in_lines(engine.as_ref(), run, None)?;
     }
     parting::leave(engine.as_ref());
 

@@ -11,7 +11,7 @@ use super::parting::{TIDY_PATIENCE, conclude, leave};
 use crate::actions::hosting;
 use crate::engine::{Engine, Since, feed};
 use crate::error::{Error, Exit, Result};
-use crate::model::{Attempt, Progress, RunId, Snapshot};
+use crate::model::{Attempt, Progress, Run, RunId, Snapshot};
 use crate::report::{clock, progress};
 use crate::{signal, text, tui};
 
@@ -23,6 +23,21 @@ const FIGURE_INTERVAL: Duration = Duration::from_secs(10);
 
 /// Watches a run that this program has just set going.
 pub fn to_the_end(context: &Context, engine: &Arc<dyn Engine>, run: RunId, notices: Vec<String>) -> Result<Exit> {
+    watch(context, engine, run, notices, None)
+}
+
+/// The same for a run that it has set going again, as it stood `before`. Attempts that had ended are not told again.
+pub fn again(context: &Context, engine: &Arc<dyn Engine>, before: &Run, notices: Vec<String>) -> Result<Exit> {
+    watch(context, engine, before.id, notices, Some(before.now))
+}
+
+fn watch(
+    context: &Context,
+    engine: &Arc<dyn Engine>,
+    run: RunId,
+    notices: Vec<String>,
+    since: Option<DateTime<Utc>>,
+) -> Result<Exit> {
     notices.iter().for_each(say);
     let last = if context.has_screen {
         let start = tui::Start::Run {
@@ -32,7 +47,7 @@ pub fn to_the_end(context: &Context, engine: &Arc<dyn Engine>, run: RunId, notic
         };
         on_screen(engine, start)?
     } else {
-        in_lines(engine.as_ref(), run)
+        in_lines(engine.as_ref(), run, since)
             .map(Some)
             .inspect_err(|_| leave(engine.as_ref()))?
     };
@@ -51,14 +66,15 @@ pub fn on_screen(engine: &Arc<dyn Engine>, start: tui::Start) -> Result<Option<S
     Ok(parting.snapshot)
 }
 
-/// Prints progress until the run ends, its window closes, or a signal comes.
-pub fn in_lines(engine: &dyn Engine, run: RunId) -> Result<Snapshot> {
+/// Prints progress until the run ends, its window closes, or a signal comes. It leaves out what ended before `since`.
+pub fn in_lines(engine: &dyn Engine, run: RunId, since: Option<DateTime<Utc>>) -> Result<Snapshot> {
     signal::catch()?;
     let mut snapshot = patiently(|| feed::attach(engine, run))?;
     let mut started: Vec<_> = snapshot
         .tasks()
         .iter()
         .flat_map(|task| snapshot.attempts(task.no))
+        .filter(|attempt| attempt.ended_at.zip(since).is_none_or(|(end, since)| end > since))
         .collect();
     started.sort_by_key(|attempt| attempt.ended_at.unwrap_or(attempt.started_at));
     let mut teller = Teller::default();

@@ -36,6 +36,12 @@ pub fn run(context: &Context, args: Args) -> Result<Exit> {
         Some(file) if file.ends_with(".toml") => (file.into(), None),
         pattern => (args.output, pattern),
     };
+    if path.exists() {
+        return Err(Error::usage(format!(
+            "{} is already there. Name another file with --output.",
+            path.display()
+        )));
+    }
     let tasks = pattern.map_or_else(|| Ok(TASKS.to_owned()), |pattern| procedures(context, &pattern))?;
     create(&path, &format!("#:schema ./{SCHEMA_FILE}\n{HEAD}\n{tasks}"))
         .map_err(|error| Error::usage(format!("cannot write {}: {error}", path.display())))?;

@@ -139,7 +139,10 @@ enum Verb {
     #[command(
         after_help = "Examples:\n  sqlherd completions powershell >> $PROFILE\n  source <(sqlherd completions bash)"
     )]
-    Completions { shell: clap_complete::Shell },
+    Completions {
+        #[arg(ignore_case = true)]
+        shell: clap_complete::Shell,
+    },
 }
 
 pub fn main() -> ExitCode {

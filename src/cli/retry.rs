@@ -78,11 +78,12 @@ pub fn run(context: &Context, mut args: Args) -> Result<Exit> {
             context.command("resume", run)
         ));
     }
+    let before = snapshot.run.clone();
     drop(snapshot);
     if args.hosting.detach {
         parting::detach(context, &engine, run, notices)
     } else {
-        follow::to_the_end(context, &engine, run, notices)
+        follow::again(context, &engine, &before, notices)
     }
 }
 

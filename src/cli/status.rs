@@ -37,6 +37,9 @@ pub fn run(context: &Context, args: &Args) -> Result<Exit> {
     if let Some(table) = &args.what.classic {
         let engine = context.engine()?;
         let log = context::server(engine.as_ref(), "--classic")?.classic_log(table)?;
+        if log.rows.is_empty() {
+            console::say("The status table has no rows.");
+        }
         console::print(|out| match (context.json, args.csv) {
             (true, _) => json::classic(out, &log),
             (_, true) => csv::classic(out, &log),

@@ -9,7 +9,7 @@ use crate::actions::rerun::{self, Request};
 use crate::actions::steer;
 use crate::engine::{Engine, Steer, feed};
 use crate::error::{Exit, Result};
-use crate::model::RunId;
+use crate::model::Run;
 use crate::text;
 
 #[derive(Debug, clap::Args)]
@@ -44,12 +44,13 @@ pub fn resume(context: &Context, args: &ResumeArgs) -> Result<Exit> {
         ..Request::default()
     };
     let prepared = rerun::prepare(engine.as_ref(), &snapshot, &request)?;
+    let before = snapshot.run.clone();
     drop(snapshot);
     correction::confirm(context, &prepared)?;
     prepared.notices.iter().for_each(say);
     let reply = rerun::resume(engine.as_ref(), run, prepared.retry.corrections, context.via)?;
     say(format_args!("Run {run} goes on."));
-    see_through(context, &engine, run, reply.notice)
+    see_through(context, &engine, &before, reply.notice)
 }
 
 pub fn run(context: &Context, named: Option<i32>, mut order: Steer) -> Result<Exit> {
@@ -83,14 +84,14 @@ pub fn run(context: &Context, named: Option<i32>, mut order: Steer) -> Result<Ex
         Steer::Resize(workers) => format!("Run {run} now runs at most {} at a time.", text::count(workers, "task")),
         _ => format!("Run {run} goes on."),
     });
-    see_through(context, &engine, run, reply.notice)
+    see_through(context, &engine, &before, reply.notice)
 }
 
 /// Workers that are this program's own need it to stay.
-fn see_through(context: &Context, engine: &Arc<dyn Engine>, run: RunId, notice: Option<String>) -> Result<Exit> {
-    if engine.hosted().contains(&run) {
-        return follow::to_the_end(context, engine, run, notice.into_iter().collect());
+fn see_through(context: &Context, engine: &Arc<dyn Engine>, before: &Run, notice: Option<String>) -> Result<Exit> {
+    if engine.hosted().contains(&before.id) {
+        return follow::again(context, engine, before, notice.into_iter().collect());
     }
-    feed::close_dead_attempts(engine.as_ref(), run)?;
+    feed::close_dead_attempts(engine.as_ref(), before.id)?;
     Ok(Exit::Success)
 }

@@ -77,7 +77,8 @@ pub fn run(context: &Context, args: &Args) -> Result<Exit> {
 
 pub fn wait(context: &Context, named: Option<i32>) -> Result<Exit> {
     let engine = context.engine_with_runs(Purpose::Read)?;
-    let last = follow::in_lines(engine.as_ref(), context::run_to_read(engine.as_ref(), named)?)?;
+    let run = context::run_to_read(engine.as_ref(), named)?;
+    let last = follow::in_lines(engine.as_ref(), run, None)?;
     parting::conclude(context, engine.as_ref(), last)
 }
 

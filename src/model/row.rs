@@ -54,7 +54,7 @@ impl Row {
 
     pub fn require(&self, column: &str) -> Result<&Value, String> {
         self.get(column).ok_or_else(|| match self.columns.len() {
-            0 => format!("{{{{{column}}}}} has no value, because this task has no `for_each`"),
+            0 => format!("{{{{{column}}}}} has no value, because this task has no `for_each`. Write one in its place."),
             _ => format!(
                 "there is no column `{column}` for {{{{{column}}}}}; there are: {}",
                 self.column_names()

@@ -102,6 +102,9 @@ impl Context<'_> {
         }
         let body = match key {
             "sql" => place.check(self.inline_sql(&text))?,
+            "file" if written.for_each.is_some() && template::has_placeholder(&text) => {
+                return Err(place.mistake("a script is the same for every row. Write a task for each file."));
+            }
             "file" => {
                 let file = self.script(&self.folder.join(text.replace('\\', "/")), encoding, has_variables);
                 Body::Fixed(Work::Script(Arc::new(

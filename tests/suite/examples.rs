@@ -175,8 +175,8 @@ fn the_classic_example(lab: &Lab) {
 
 fn the_manual_is_true(lab: &Lab) {
     assert!(
-        read("docs/screen.md").contains(&sqlherd::tui::keys::markdown()),
-        "docs/screen.md should hold:\n{}",
+        read("docs/screen.md").matches(&sqlherd::tui::keys::markdown()).count() == 1,
+        "docs/screen.md should hold, once:\n{}",
         sqlherd::tui::keys::markdown()
     );
 

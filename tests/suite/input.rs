@@ -227,7 +227,7 @@ fn init_writes_a_plan_that_runs(lab: &Lab) {
             .contains("\"stop_after\"")
     );
     lab.write("plan.toml", "mine");
-    lab.call(&["init"]).exits(2).says("plan.toml");
+    lab.call(&["init"]).exits(2).says("plan.toml is already there");
     assert_eq!(std::fs::read_to_string(lab.path("plan.toml")).unwrap(), "mine");
     ["bash", "zsh", "fish", "powershell"]
         .iter()

@@ -171,6 +171,11 @@ fn a_placeholder_in_a_script_is_refused(lab: &Lab) {
     let script = "-- {{name}}\nINSERT INTO ledger VALUES ('{{name}}')";
     lab.script_plan("", &[("a", script, "for_each = { values = [{ name = 'x' }] }")]);
     refused(lab, "a.sql, line 2");
+    lab.write(
+        "plan.toml",
+        "[[task]]\nfile = '{{name}}.sql'\nfor_each = { values = [{ name = 'a' }] }",
+    );
+    refused(lab, "a task for each file");
 }
 
 fn a_quote_that_is_not_closed_is_refused(lab: &Lab) {

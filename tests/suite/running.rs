@@ -137,7 +137,9 @@ fn a_failure_stops_the_run_and_retry_finishes_it(lab: &Lab) {
     assert_eq!(lab.run(1).each("status"), "succeeded failed skipped");
     lab.call(&["retry", "1", "a"]).exits(2).says("--again");
     lab.release("b");
-    let report = lab.call(&["retry", "1", "b", "--json"]).exits(0).report();
+    let retried = lab.call(&["retry", "1", "b", "--json"]).exits(0).says("(attempt 2");
+    assert!(!retried.stderr.contains("F failed"), "{}", retried.stderr);
+    let report = retried.report();
     assert_eq!(
         (report.each("attempts").as_str(), lab.ledger().as_str()),
         ("1 2 1", "a b c")
